@@ -1,0 +1,27 @@
+"""Runs the races and prints them as a Markdown table: `python -m benchmarks [NAME ...]`."""
+
+import sys
+from importlib import import_module
+
+SUITES = ("mining", "peers", "borders", "commands", "curves", "warehouses")  # each has RACES: name -> races
+
+
+def main(wanted: list[str]) -> None:
+    print("| Work | rudsql | Peak | Beside | Its time | Its peak | Ratio | Note |\n" + "|---" * 8 + "|")
+    for suite in SUITES:
+        for name, races in import_module(f"benchmarks.{suite}").RACES.items():
+            if wanted and not {suite, name} & {*wanted}:
+                continue
+            for race in races():
+                ours, theirs = race.ours, race.theirs
+                if ours.answer != theirs.answer:
+                    sys.exit(f"{race.work}: the answers differ from those of {race.peer}")
+                figures = [f"{run.seconds:.2f} s | {run.peak_mb:,.0f} MB" for run in (ours, theirs)]
+                ratio = theirs.seconds / ours.seconds
+                print(
+                    f"| {race.work} | {figures[0]} | {race.peer} | {figures[1]} | {ratio:.1f}x | {race.note} |",
+                    flush=True,
+                )
+
+
+main(sys.argv[1:])

@@ -1,0 +1,109 @@
+"""The commands that find, check and print rules."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument
+
+from rudsql.cli import options as shared
+from rudsql.cli.options import option
+from rudsql.cli.runner import command
+
+
+@command
+def mine(
+    source: shared.Source,
+    *,
+    target: Annotated[
+        list[str] | None,
+        option(
+            "The right side, such as temp:10. Default: each attribute in turn.", "LEVEL", "--target", "-t"
+        ),
+    ] = None,
+    hierarchies: shared.Hierarchies = None,
+    flat: shared.Flat = False,
+    columns: shared.Columns = None,
+    exclude: shared.Exclude = None,
+    min_confidence: Annotated[
+        str | None, option("List every rule with this confidence or more.", "SHARE")
+    ] = None,
+    min_mu_plus: Annotated[str | None, option("List every rule with this mu+ or more.", "SHARE")] = None,
+    min_support: Annotated[
+        str | None,
+        option(
+            "The share of all pairs of rows that must agree on the left. Default: 1/(n-1), with at most 3 attributes.",
+            "SHARE",
+        ),
+    ] = None,
+    max_attributes: shared.MaxAttributes = None,
+    keep: Annotated[
+        Literal["all", "minimal", "improving"] | None,
+        option("Which of the passing rules to list. Default: all."),
+    ] = None,
+    top: Annotated[int | None, option("How many rules to list. Default: 20 with no threshold.", "N")] = None,
+    exhaustive: Annotated[
+        bool, option("With no threshold, rank every candidate.", None, "--exhaustive")
+    ] = False,
+    nulls: shared.Nulls = None,
+    fragments: Annotated[
+        bool, option("Count each class of the target apart, in less memory.", None, "--fragments")
+    ] = False,
+    max_candidates: shared.MaxCandidates = None,
+    format: shared.Format = None,
+    output: shared.Output = None,
+    report: shared.Report = None,
+) -> None:
+    """Find which levels of the other columns determine a target.
+
+    With no threshold it lists the best rules. With --min-confidence or --min-mu-plus it lists
+    all that pass. --output rules.yaml saves them for `rudsql check`.
+    """
+
+
+@command
+def check(
+    source: shared.Source,
+    rule: Annotated[
+        list[str] | None, Argument(help="Such as 'origin, dest -> distance'.", metavar="[RULE]...")
+    ] = None,
+    *,
+    rules: Annotated[Path | None, option("A YAML file of rules.", "FILE")] = None,
+    hierarchies: shared.Hierarchies = None,
+    min_confidence: Annotated[str | None, option("Pass at this confidence. Default: 1.", "SHARE")] = None,
+    nulls: shared.Nulls = None,
+    examples: Annotated[
+        int | None, option("Offending groups to show for each rule. Default: 5.", "N")
+    ] = None,
+    violations: Annotated[Path | None, option("Write the offending rows to a file.", "FILE")] = None,
+    format: shared.Format = None,
+    output: shared.Output = None,
+    report: shared.Report = None,
+) -> None:
+    """Check that rules hold, and exit 1 if one does not."""
+
+
+@command
+def sql(
+    source: shared.Source,
+    rule: Annotated[str, Argument(help="Such as 'time_hour:day -> temp:10'.", metavar="RULE")],
+    *,
+    hierarchies: shared.Hierarchies = None,
+    violations: Annotated[
+        bool, option("Print the query for the offending groups, such as for dbt.", None, "--violations")
+    ] = False,
+    dialect: Annotated[str | None, option("Write it for this engine, such as postgres.", "NAME")] = None,
+    nulls: shared.Nulls = None,
+    output: shared.Output = None,
+) -> None:
+    """Print the stand-alone query that counts one rule."""
+
+
+@command
+def init(
+    source: shared.Source,
+    *,
+    columns: shared.Columns = None,
+    exclude: shared.Exclude = None,
+    output: shared.Output = None,
+) -> None:
+    """Print a hierarchy file to edit, with the levels and chains found."""

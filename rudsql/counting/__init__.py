@@ -1,0 +1,1 @@
+"""Turns requests for counts into SQL statements."""

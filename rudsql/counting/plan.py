@@ -1,0 +1,214 @@
+"""Plans which cuboids to group from which, so that one scan serves many candidates.
+
+A cuboid is a mask over the fields of a key. Any cuboid can be worked out from one whose mask
+contains its own, and the smaller that one is, the less it costs.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from math import inf, log, log1p, prod, sqrt
+from operator import and_
+from typing import NamedTuple
+
+from rudsql.model.bits import members
+
+_TIERS = 3  # of unions between the root and a wanted cuboid
+_CACHED_CELLS = 80_000  # grouping into this many cells takes twice as long for each row
+_STATEMENT_CELLS = 500_000
+_PLANNED_TOGETHER = 16_000  # planning is quadratic in this
+_WORTH_PLANNING = 20_000  # cells to regroup; for fewer, a plan costs more than it saves
+_ENTROPY_ROWS = 512
+
+
+class Costs(NamedTuple):
+    """What an engine's work costs, in units of one cell regrouped."""
+
+    statement: float
+    scan: float  # for each row of the root
+    leaves: int  # the most cuboids to ask for in one statement
+    rehearse_above: int  # rows, for a search on the sample to pay
+
+
+@dataclass(slots=True)
+class Cuboid:
+    """A GROUP BY on `mask`, and those that are worked out from it. The wanted ones are the leaves."""
+
+    mask: int
+    cells: float  # an estimate
+    children: list["Cuboid"] = field(default_factory=list)
+
+    def leaves(self) -> list["Cuboid"]:
+        return [leaf for child in self.children for leaf in child.leaves()] if self.children else [self]
+
+
+@dataclass(slots=True)
+class _Wanted:
+    mask: int
+    fields: list[int]
+    weight: float
+    guests: list["_Wanted"] = field(default_factory=list)  # wanted cuboids within this one
+
+
+class Planner:
+    def __init__(self, fields: Sequence[int], sample: Sequence[int], rows: int, costs: Costs) -> None:
+        self._masks, self._sample, self._rows, self._costs = fields, sample, max(rows, 1), costs
+        codes = [Counter(map(mask.__and__, sample[:_ENTROPY_ROWS])) for mask in fields]
+        self._weights = [_entropy(counts) + 0.02 for counts in codes]
+        self._cardinalities = [
+            1 << mask.bit_count() if 1 in counts.values() else max(len(counts), 1)
+            for mask, counts in zip(fields, codes, strict=True)
+        ]
+        self._lowest_bits = sum(mask & -mask for mask in fields)
+        self._field_at = {(mask & -mask).bit_length() - 1: number for number, mask in enumerate(fields)}
+
+    def plan(self, masks: Sequence[int]) -> Iterator[Cuboid]:
+        """Trees whose leaves are `masks`, each once. Each tree is one statement and one scan of the root."""
+        ordered = sorted(masks)
+        for start in range(0, len(ordered), _PLANNED_TOGETHER):
+            hosts = _outermost([self._wanted(mask) for mask in ordered[start : start + _PLANNED_TOGETHER]])
+            for tree in self._cover(hosts, None, _TIERS):
+                yield from self._split(tree)
+
+    def _wanted(self, mask: int) -> _Wanted:
+        fields = self._fields_of(mask)
+        return _Wanted(mask, fields, sum(map(self._weights.__getitem__, fields)))
+
+    def _fields_of(self, mask: int) -> list[int]:
+        return [self._field_at[bit] for bit in members(mask & self._lowest_bits)]
+
+    def _cover(
+        self, wanted: list[_Wanted], source: tuple[float, float] | None, tiers: int
+    ) -> Iterator[Cuboid]:
+        """Greedily picks the unions that cost least for each cuboid that they serve.
+
+        `source` is the cells and the weight of the cuboid that they are grouped from, or None for the root.
+        """
+        holders, left = _holders(wanted), (1 << len(wanted)) - 1
+        rows = source[0] if source else self._rows
+        fixed, each_row = (0.0, 1.0) if source else (self._costs.statement, self._costs.scan)
+        while left:
+            best_cost, best = inf, (0, 0.0)
+            for mask, weight, served in self._growth(wanted, holders, left):
+                cells = _scaled(source, weight) if source else self._estimate(mask)
+                count = served.bit_count()
+                grouping = rows * each_row * min(1 + cells / _CACHED_CELLS, 6)
+                serving = cells * min(count, 2.5 * sqrt(count) if tiers > 1 else inf) if count > 1 else 0
+                if (cost := (fixed + grouping + serving) / count) < best_cost:
+                    best_cost, best = cost, (served, cells)
+                elif cost > 1.5 * best_cost:
+                    break
+            served, cells = best
+            left ^= served
+            yield self._tree([wanted[number] for number in members(served)], cells, tiers - 1)
+
+    def _tree(self, served: list[_Wanted], cells: float, tiers: int) -> Cuboid:
+        if len(served) == 1:
+            host = served[0]
+            within = [host, *host.guests] if host.guests else []
+            return Cuboid(
+                host.mask,
+                cells,
+                [Cuboid(each.mask, _scaled((cells, host.weight), each.weight)) for each in within],
+            )
+        whole = self._wanted(reduce(int.__or__, [each.mask for each in served]))
+        source = (cells, whole.weight)
+        if tiers and cells * len(served) > _WORTH_PLANNING:
+            children = list(self._cover(served, source, tiers))
+        else:
+            children = [self._tree([each], _scaled(source, each.weight), 0) for each in served]
+        return children[0] if len(children) == 1 else Cuboid(whole.mask, cells, children)
+
+    def _growth(
+        self, wanted: list[_Wanted], holders: dict[int, int], left: int
+    ) -> Iterator[tuple[int, float, int]]:
+        """Ever larger unions around the heaviest cuboid left: their masks, weights and the cuboids within."""
+        seed = wanted[left.bit_length() - 1]
+        mask, weight, served = seed.mask, seed.weight, 0
+        outside = {
+            number: held & left
+            for number, held in holders.items()
+            if held & left and number not in seed.fields
+        }
+        while True:
+            lack_one = lack_two = lack_three = 0  # at least that many fields
+            for held in outside.values():
+                lack_three |= lack_two & held
+                lack_two |= lack_one & held
+                lack_one |= held
+            if left & ~lack_one != served:
+                served = left & ~lack_one
+                yield mask, weight, served
+            if not outside:
+                return
+            near, next_to = lack_one & ~lack_two, lack_two & ~lack_three
+            gains = {
+                number: ((held & near).bit_count() + 0.3 * (held & next_to).bit_count() + 0.01)
+                / self._weights[number]
+                for number, held in outside.items()
+            }
+            for number in sorted(gains, key=gains.__getitem__, reverse=True)[: 1 + len(outside) // 24]:
+                mask, weight = mask | self._masks[number], weight + self._weights[number]
+                del outside[number]
+
+    def _estimate(self, mask: int) -> float:
+        """How many cells the whole root has, by Fisher's log series on the sample."""
+        most = min(self._rows, prod(self._cardinalities[number] for number in self._fields_of(mask)))
+        if not self._sample:
+            return most
+        seen = list(Counter(map(mask.__and__, self._sample)).values())
+        once, twice = seen.count(1), seen.count(2)
+        if not once:
+            return len(seen)
+        repeats = min(1.0, (2 * twice + 1) / once)
+        return min(
+            most, len(seen) + once / repeats * log1p(repeats * max(0, self._rows / len(self._sample) - 1))
+        )
+
+    def _split(self, tree: Cuboid) -> Iterator[Cuboid]:
+        """Repeats the scan where one statement would hold too many cells or cuboids."""
+        most_cells = max(_STATEMENT_CELLS, 2 * tree.cells)
+        part, cells, count = Cuboid(tree.mask, tree.cells), 0.0, 0
+        for child in tree.children:
+            leaves = child.leaves()
+            more = sum(leaf.cells for leaf in leaves)
+            if count and (cells + more > most_cells or count + len(leaves) > self._costs.leaves):
+                yield part
+                part, cells, count = Cuboid(tree.mask, tree.cells), 0.0, 0
+            part.children.append(child)
+            cells, count = cells + more, count + len(leaves)
+        yield part
+
+
+def _outermost(wanted: list[_Wanted]) -> list[_Wanted]:
+    """Those that lie within no other, lightest first. Each of the rest becomes a guest of the lightest that fits."""
+    wanted.sort(key=lambda each: each.weight)
+    holders, hosts = _holders(wanted), 0
+    for number in reversed(range(len(wanted))):
+        if fitting := reduce(and_, map(holders.__getitem__, wanted[number].fields), hosts):
+            wanted[(fitting & -fitting).bit_length() - 1].guests.append(wanted[number])
+        else:
+            hosts |= 1 << number
+    return [wanted[number] for number in members(hosts)]
+
+
+def _holders(wanted: Sequence[_Wanted]) -> dict[int, int]:
+    """For each field, the set of the cuboids that have it."""
+    holders: dict[int, int] = {}
+    for number, each in enumerate(wanted):
+        bit = 1 << number
+        for position in each.fields:
+            holders[position] = holders.get(position, 0) | bit
+    return holders
+
+
+def _scaled(source: tuple[float, float], weight: float) -> float:
+    """The cells of a part of a cuboid, if cells grow exponentially with weight."""
+    cells, whole = source
+    return float(cells ** (weight / whole)) if whole else 1.0
+
+
+def _entropy(counts: Counter[int]) -> float:
+    total = counts.total()
+    return sum(count / total * log(total / count) for count in counts.values())

@@ -1,0 +1,161 @@
+"""The rows that a job works on, and their levels as SQL."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from typing import assert_never
+
+from sqlglot import exp
+
+from rudsql.engines.base import Engine
+from rudsql.engines.dialect import Dialect, aliased, left_join, numbered, subquery
+from rudsql.errors import RudsqlError
+from rudsql.model.columns import FLOATS, Column, Kind, Relation, Sql
+from rudsql.model.levels import Level
+from rudsql.model.rollups import Bin, Calendar, Defined, LookedUp, Prefix, Rollup, Sign, Stored
+
+ALIAS = "src"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`value(level)` may stand in any SELECT whose FROM clause is `source(levels)`."""
+
+    engine: Engine
+    dialect: Dialect
+    relation: Relation
+    time_zone: str = "UTC"
+    standalone: bool = False
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        return self.relation.columns
+
+    def for_users(self, dialect: Dialect | None = None) -> "Table":
+        """The same table for SQL that is printed: it needs none of this run's scratch tables."""
+        return replace(self, dialect=dialect or self.dialect, standalone=True)
+
+    def where(self, condition: Sql) -> "Table":
+        sql, standalone = (
+            self.dialect.sql(
+                "(SELECT * FROM $rows AS whole WHERE $condition)", rows=rows, condition=condition
+            )
+            for rows in (self.relation.sql, self.relation.standalone)
+        )
+        return self.over(Relation(sql, standalone, self.columns))
+
+    def over(self, relation: Relation) -> "Table":
+        return replace(self, relation=relation)
+
+    def source(self, levels: Iterable[Level] = (), rows: Sql | None = None) -> Sql:
+        """The FROM clause that `levels` need. `rows` stands in for the source, with its column names."""
+        clause = Sql(f"{rows or self._sql_of(self.relation)} AS {ALIAS}")
+        looked_up = [level.rollup for level in levels if isinstance(level.rollup, LookedUp)]
+        for column, lookup in dict.fromkeys((rollup.column, rollup.lookup) for rollup in looked_up):
+            alias, key = self._lookup_alias(column), self.column(column)
+            if lookup.by_text and column.kind is not Kind.TEXT:
+                key = self.dialect.spell("text", x=self.dialect.spell("as_text", x=key))
+            matches = self.dialect.sql("$key = $other", key=key, other=self.column(lookup.key, alias))
+            clause = left_join(clause, self._sql_of(lookup.relation), alias, matches)
+        return clause
+
+    def select(self, levels: Sequence[Level], more: Sequence[Sql] = (), rows: Sql | None = None) -> Sql:
+        """A subquery with `levels` as level0, level1, ..., and then the items of `more`."""
+        items = [*aliased(map(self.value, levels), numbered("level", len(levels))), *more]
+        shape = "SELECT $items FROM $source"
+        return subquery(
+            self.dialect.sql(shape, items=items or [Sql("1 AS one")], source=self.source(levels, rows))
+        )
+
+    def column(self, column: Column, alias: str = ALIAS) -> Sql:
+        """A column, such that `=` compares it exactly."""
+        name = self.raw(column, alias)
+        return self.dialect.spell("text", x=name) if column.kind is Kind.TEXT else name
+
+    def raw(self, column: Column, alias: str = ALIAS) -> Sql:
+        return Sql(f"{alias}.{self.dialect.identifier(column.name)}")
+
+    def value(self, level: Level | Rollup) -> Sql:
+        rollup = level.rollup if isinstance(level, Level) else level
+        match rollup:
+            case Stored(column):
+                return self.column(column)
+            case Calendar(column, unit) if unit in ("3h", "6h"):
+                return subquery(self.dialect.spell("hours", x=self.local_time(column), length=int(unit[0])))
+            case Calendar(column, unit):
+                return self.dialect.spell(unit, x=self.local_time(column))
+            case Bin(column, width):
+                return self._bin(column, width)
+            case Sign(column):
+                return self._unless_infinite(column, self.dialect.spell("sign", x=self.column(column)))
+            case Prefix(column, length):
+                return self.dialect.spell("prefix", x=self.column(column), length=length)
+            case Defined(column, sql):
+                return self._defined(column, sql)
+            case LookedUp(column, _, value):
+                return self.column(value, self._lookup_alias(column))
+        assert_never(rollup)
+
+    def local_time(self, column: Column) -> Sql:
+        """A date or time as the clock in `time_zone` shows it."""
+        if column.kind is Kind.TIMESTAMP:
+            return self.raw(column)
+        spelling = f"{column.kind.name.lower()}_as_time"
+        return self.dialect.spell(spelling, x=self.raw(column), zone=self.dialect.literal(self.time_zone))
+
+    def double(self, column: Column) -> Sql:
+        """A number as a DOUBLE that reads the same."""
+        if column.kind is Kind.SINGLE:
+            return self.dialect.spell("single_as_double", x=self.raw(column))
+        return (
+            self.raw(column)
+            if column.kind is Kind.DOUBLE
+            else self.dialect.sql("CAST($x AS DOUBLE)", x=self.raw(column))
+        )
+
+    def _bin(self, column: Column, width: Decimal) -> Sql:
+        dialect = self.dialect
+        units, per_one = Fraction(width).as_integer_ratio()
+        if column.kind in FLOATS:
+            # floor(0.3 / 0.1) is 2. So find the nearest edge, and compare with the float that it is written as.
+            x = self.double(column)
+            scaled = dialect.sql("$x / $width + 0.5", x=x, width=dialect.literal(width))
+            nearest = dialect.spell("float_floor", x=scaled)
+            shape = "$nearest - CASE WHEN $x < $nearest * $units / $per_one THEN 1 ELSE 0 END"
+            return self._unless_infinite(
+                column, dialect.sql(shape, nearest=nearest, x=x, units=units, per_one=per_one)
+            )
+        x = self.column(column)
+        if per_one > 1:
+            x = subquery(dialect.sql("$x * CAST($per_one AS DECIMAL(38, 0))", x=x, per_one=per_one))
+        if per_one > 1 or column.kind is Kind.DECIMAL:
+            x = dialect.spell("whole_part", x=x)
+        return x if units == 1 else subquery(dialect.spell("floor_division", x=x, y=units))
+
+    def _unless_infinite(self, column: Column, value: Sql) -> Sql:
+        """NaN and each infinity stay as they are."""
+        if column.kind not in FLOATS:
+            return value
+        x = self.double(column)
+        shape = "CASE WHEN $finite THEN $value ELSE $x END"
+        return self.dialect.sql(shape, finite=self.dialect.spell("finite", x=x), value=value, x=x)
+
+    def _defined(self, column: Column, sql: str) -> Sql:
+        place = f"A defined level of {column.name!r}"
+        tree = exp.paren(self.engine.dialect.parse_expression(sql, place))
+        if tree.find(exp.AggFunc, exp.Window, exp.Rand):
+            raise RudsqlError(f"{place} must depend on that column's value alone: {sql!r}.")
+        for reference in list(tree.find_all(exp.Column)):
+            if reference.find_ancestor(exp.Select):
+                continue
+            if reference.name.casefold() != column.name.casefold():
+                raise RudsqlError(f"{place} may read only that column, not {reference.name!r}.")
+            reference.replace(exp.column(exp.to_identifier(column.name, quoted=True), ALIAS))
+        return self.dialect.render(tree)
+
+    def _lookup_alias(self, column: Column) -> str:
+        return f"lookup{list(self.columns).index(column.name)}"
+
+    def _sql_of(self, relation: Relation) -> Sql:
+        return relation.standalone if self.standalone else relation.sql

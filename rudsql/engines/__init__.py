@@ -1,0 +1,1 @@
+"""Sources, and one adapter and one dialect for each engine."""

@@ -1,0 +1,175 @@
+"""Writes SQL for one engine. It does no I/O, so it also serves engines that are not connected."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import cache
+from string import Template
+from typing import ClassVar, TypeAlias
+
+import sqlglot
+from sqlglot import exp
+
+from rudsql.engines.templates import template
+from rudsql.errors import RudsqlError
+from rudsql.model.columns import Sql
+
+Hole: TypeAlias = "Sql | exp.Expr | int | Sequence[Hole]"
+
+# What engines spell differently. A dialect's `native` entry replaces the translation of one of these.
+SPELLINGS = {
+    "count_type": "BIGINT",
+    "wide_count_type": "DECIMAL(38, 0)",
+    "text": "$x",  # compared byte for byte
+    "as_text": "CAST($x AS TEXT)",
+    "prefix": "LEFT($x, $length)",
+    "same": "$x IS NOT DISTINCT FROM $y",
+    "sign": "CASE WHEN $x < 0 THEN -1 WHEN $x = 0 THEN 0 WHEN $x > 0 THEN 1 END",
+    "finite": "ABS($x) < 1e290",
+    "single_as_double": "CAST(CAST($x AS TEXT) AS DOUBLE)",  # 0.29 stays 0.29
+    "float_floor": "FLOOR($x)",
+    "whole_part": "CAST(FLOOR($x) AS DECIMAL(38, 0))",
+    "floor_division": "CAST(($x - (($x % $y) + $y) % $y) / $y AS DECIMAL(38, 0))",
+    "date_as_time": "CAST($x AS TIMESTAMP)",
+    "text_as_time": "CAST($x AS TIMESTAMP)",
+    "zoned_as_time": "CAST($x AT TIME ZONE $zone AS TIMESTAMP)",
+    "minute": "DATE_TRUNC('minute', $x)",
+    "hour": "DATE_TRUNC('hour', $x)",
+    "hours": "DATE_TRUNC('hour', $x) - (EXTRACT(HOUR FROM $x) % $length) * INTERVAL 1 HOUR",
+    "day": "CAST($x AS DATE)",
+    "week": "CAST(DATE_TRUNC('week', $x) AS DATE)",
+    "month": "CAST(DATE_TRUNC('month', $x) AS DATE)",
+    "quarter": "CAST(DATE_TRUNC('quarter', $x) AS DATE)",
+    "year": "CAST(EXTRACT(YEAR FROM $x) AS INT)",
+    "hour_of_day": "CAST(EXTRACT(HOUR FROM $x) AS INT)",
+    "weekday": "CAST(ISODOW($x) AS INT)",
+    "month_of_year": "CAST(EXTRACT(MONTH FROM $x) AS INT)",
+    "is_iso_time": "1 = 0",  # text takes calendar levels unasked only where a cast can be tried
+    "half": "CAST($x / 2 AS DECIMAL(38, 0))",
+    "random": "RANDOM()",
+}
+_WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Drop, exp.Alter)
+
+
+class Dialect:
+    """Holes take syntax trees, integers and `Sql`, never plain text, so users' text stays text."""
+
+    native: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, name: str) -> None:
+        self.name = name  # sqlglot's
+
+    def sql(self, shape: str, /, **holes: Hole) -> Sql:
+        """Fills a file of `sql/`, or a shape written in place in DuckDB's dialect."""
+        return self._fill(template(shape, self.name), holes)
+
+    def spell(self, name: str, /, **holes: Hole) -> Sql:
+        """Fills one of `SPELLINGS`."""
+        if name in self.native:
+            return self._fill(Template(self.native[name]), holes)
+        if name.endswith("_type"):
+            return Sql(exp.DataType.build(SPELLINGS[name], dialect="duckdb").sql(self.name))
+        return self.sql(SPELLINGS[name], **holes)
+
+    def render(self, hole: Hole) -> Sql:
+        if isinstance(hole, Sql):
+            return hole
+        if isinstance(hole, int):
+            return Sql(hole)
+        if isinstance(hole, exp.Expr):
+            return Sql(hole.sql(self.name, comments=False))
+        if isinstance(hole, str):
+            raise TypeError(f"plain text cannot fill a hole: {hole!r}")
+        return Sql(", ".join(map(self.render, hole)))
+
+    def identifier(self, name: str) -> Sql:
+        return _identifier(name, self.name)
+
+    def literal(self, value: object) -> Sql:
+        if isinstance(value, Decimal):
+            return Sql(f"{value:f}")
+        return self.render(exp.convert(value))
+
+    def integers(self, names: Sequence[Sql], rows: Sequence[Sequence[int]]) -> Sql:
+        """A subquery that holds a small table of integers."""
+        values = exp.values([tuple(row) for row in rows], alias="listed", columns=list(names))
+        return subquery(self.render(exp.select(*map(exp.column, names)).from_(values)))
+
+    def parse_expression(self, text: str, place: str) -> exp.Expr:
+        """The user's SQL as one expression."""
+        tree = self._parse(text, place)
+        if not isinstance(tree, exp.Condition | exp.Subquery | exp.AtTimeZone | exp.Filter | exp.Interval):
+            raise RudsqlError(f"{place} must be one SQL expression, not {text!r}.")
+        return tree
+
+    def parse_query(self, text: str, place: str) -> exp.Query:
+        if not isinstance(tree := self._parse(text, place), exp.Query):
+            raise RudsqlError(f"{place} must be one SELECT statement, not {text!r}.")
+        return tree
+
+    def parse_table(self, name: str) -> exp.Table:
+        """`schema.table` as SQL reads it; a name that SQL cannot read is taken as it is."""
+        try:
+            table = sqlglot.parse_one(name, into=exp.Table, read=self.name)
+        except sqlglot.errors.SqlglotError:
+            table = None
+        plain = isinstance(table, exp.Table) and all(isinstance(part, exp.Identifier) for part in table.parts)
+        if (
+            plain
+            and isinstance(table, exp.Table)
+            and {*filter(table.args.get, table.args)} <= {"this", "db", "catalog"}
+        ):
+            return table
+        return exp.Table(this=exp.to_identifier(name, quoted=True))
+
+    def _parse(self, text: str, place: str) -> exp.Expr:
+        try:
+            trees = [tree for tree in sqlglot.parse(text, read=self.name) if tree]
+        except sqlglot.errors.ParseError as error:
+            near = f" near {error.errors[0]['highlight']!r}" if error.errors else ""
+            raise RudsqlError(f"{place} is not valid SQL{near}: {text!r}.") from error
+        except Exception as error:  # on odd text, sqlglot also raises plain Python errors
+            raise RudsqlError(f"{place} is not valid SQL: {text!r}.") from error
+        if len(trees) != 1 or trees[0].find(*_WRITES):
+            raise RudsqlError(f"{place} must be one piece of SQL that only reads, not {text!r}.")
+        return trees[0]
+
+    def _fill(self, shape: Template, holes: Mapping[str, Hole]) -> Sql:
+        return Sql(shape.substitute({name: self.render(hole) for name, hole in holes.items()}))
+
+
+@cache
+def _identifier(name: str, dialect: str) -> Sql:
+    return Sql(exp.to_identifier(name, quoted=True).sql(dialect))
+
+
+def numbered(prefix: str, count: int) -> list[Sql]:
+    """Generated names, which no column of the user's can shadow.
+
+    >>> numbered("key", 2)
+    ['key0', 'key1']
+    """
+    return [Sql(f"{prefix}{number}") for number in range(count)]
+
+
+def aliased(values: Iterable[Sql], names: Iterable[Sql]) -> list[Sql]:
+    return [Sql(f"{value} AS {name}") for value, name in zip(values, names, strict=True)]
+
+
+def qualified(table: str, names: Iterable[Sql]) -> list[Sql]:
+    return [Sql(f"{table}.{name}") for name in names]
+
+
+def subquery(select: Sql) -> Sql:
+    return Sql(f"({select})")
+
+
+def all_of(conditions: Iterable[Sql]) -> Sql:
+    return Sql(" AND ".join(conditions) or "1 = 1")
+
+
+def not_null(values: Iterable[Sql]) -> Sql:
+    return all_of(Sql(f"{value} IS NOT NULL") for value in values)
+
+
+def left_join(left: Sql, right: Sql, alias: str, condition: Sql) -> Sql:
+    return Sql(f"{left}\n  LEFT JOIN {right} AS {alias} ON {condition}")

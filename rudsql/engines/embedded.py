@@ -1,0 +1,226 @@
+"""DuckDB in this process: a private database, or the caller's own connection."""
+
+import itertools
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
+from os import PathLike
+from pathlib import Path
+from secrets import token_hex
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, ClassVar
+
+import duckdb
+
+from rudsql.engines.base import Engine, Row
+from rudsql.engines.dialect import Dialect, aliased
+from rudsql.errors import RudsqlError, unknown
+from rudsql.model.columns import Column, Kind, Relation, Sql
+from rudsql.model.options import Options
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_INTEGERS = [
+    sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
+]
+_KINDS = {
+    **dict.fromkeys(_INTEGERS, Kind.INTEGER),
+    **dict.fromkeys(["timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"], Kind.TIMESTAMP),
+    **dict.fromkeys(["list", "array", "struct", "map", "union", "blob", "variant", "geometry"], Kind.NESTED),
+    **dict.fromkeys(["varchar", "enum"], Kind.TEXT),
+    **dict.fromkeys(["timestamp with time zone", "timestamptz_ns"], Kind.ZONED),
+    "decimal": Kind.DECIMAL,
+    "float": Kind.SINGLE,
+    "double": Kind.DOUBLE,
+    "date": Kind.DATE,
+}
+_UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
+
+
+class DuckDB(Dialect):
+    native: ClassVar = {
+        "wide_count_type": "HUGEINT",
+        "whole_part": "CAST(FLOOR($x) AS HUGEINT)",
+        "floor_division": "$x // $y - CASE WHEN $x % $y < 0 THEN 1 ELSE 0 END",
+        "zoned_as_time": "TIMEZONE($zone, $x)",
+        "text_as_time": r"CASE WHEN REGEXP_MATCHES($x, ':\d\d(\.\d+)? ?(Z|UTC|[+-][\d:]+)$$')"
+        " THEN TIMEZONE($zone, CAST($x AS TIMESTAMPTZ)) ELSE CAST($x AS TIMESTAMP) END",
+        "is_iso_time": r"REGEXP_MATCHES($x, '^\d{4}-\d\d-\d\d') AND TRY_CAST($x AS TIMESTAMP) IS NOT NULL",
+        "half": "$x // 2",
+        "hours": "TIME_BUCKET(INTERVAL $length HOUR, $x)",
+    }
+
+    def __init__(self) -> None:
+        super().__init__("duckdb")
+
+    def integers(self, names: Sequence[Sql], rows: Sequence[Sequence[int]]) -> Sql:
+        # A list in a string is read over ten times as fast as VALUES.
+        lists = [Sql(f"UNNEST('{list(column)}'::BIGINT[])") for column in zip(*rows, strict=True)]
+        return self.sql("(SELECT $lists)", lists=aliased(lists, names))
+
+
+class Embedded(Engine):
+    """With no connection it makes a private database, and runs statements side by side on cursors.
+
+    A borrowed connection runs one at a time, since cursors would not see its temporary tables.
+    """
+
+    dialect = DuckDB()
+
+    def __init__(self, options: Options, borrowed: duckdb.DuckDBPyConnection | None = None) -> None:
+        self._borrowed = borrowed
+        self._cleanup = ExitStack()
+        self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
+        self._frames: dict[str, object] = {}
+        self._session = ["SET enable_progress_bar = false"]
+        self._numbers = itertools.count()
+        self._prefix = f"temp.main.rudsql_{token_hex(4)}_" if borrowed else "memory.main."
+        self._scratch: set[Sql] = set()
+        self._connection = borrowed or self._open(options)
+        threads, memory = (
+            (
+                self._connection.sql("SELECT current_setting('threads'), current_setting('memory_limit')")
+            ).fetchall()[0]
+            if not borrowed
+            else (1, "1 PiB")
+        )
+        amount, unit = memory.split()
+        self.memory_bytes = int(float(amount) * (1 << _UNITS[unit]))
+        super().__init__(options, workers=min(threads, 8))
+
+    def _open(self, options: Options) -> duckdb.DuckDBPyConnection:
+        self.folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="rudsql-")))
+        config = {"temp_directory": str(self.folder / "spill")}
+        config |= {
+            name: str(value)
+            for name in ("threads", "memory_limit")
+            if (value := options.get(name)) is not None
+        }
+        try:
+            connection = self._cleanup.enter_context(duckdb.connect(config={**config}))
+        except duckdb.Error as error:
+            self._cleanup.close()
+            raise RudsqlError(f"Check --threads and --memory-limit (such as 2GB): {error}") from error
+        zone = self.dialect.literal(options.get("time_zone") or "UTC")
+        self._session.append(self.dialect.sql("SET TimeZone = $zone", zone=zone))
+        return connection
+
+    def attach(self, path: Path) -> None:
+        """Makes a database file's tables the ones that names refer to."""
+        name = self.dialect.identifier(
+            path.stem if path.stem not in ("memory", "temp", "system", "main") else "file"
+        )
+        self.rows(
+            self.dialect.sql(
+                "ATTACH $path AS $name (READ_ONLY)", path=self.dialect.literal(str(path)), name=name
+            )
+        )
+        self._in_every_session(self.dialect.sql("USE $name", name=name))
+
+    def source(self) -> Relation:
+        if self.options.get("table") or self.options.get("query") or len(tables := self._tables()) != 1:
+            return super().source()
+        return self.named(self.dialect.identifier(tables[0]))
+
+    def named(self, table: str) -> Relation:
+        try:
+            return super().named(table)
+        except RudsqlError as error:
+            if isinstance(error.__cause__, duckdb.CatalogException) and table not in (
+                tables := self._tables()
+            ):
+                raise unknown("table", table, tables) from error
+            raise
+
+    def local(self, table: object, *, arx: bool = False) -> Relation:
+        if isinstance(table, str | PathLike):
+            from rudsql.engines.files import read_file
+
+            return read_file(self, Path(table), arx=arx)
+        return self.frame(table)
+
+    def frame(self, frame: object) -> Relation:
+        """An Arrow table, or a pandas or Polars frame, read in place."""
+        if isinstance(frame, duckdb.DuckDBPyRelation):  # it belongs to another connection
+            frame = frame.to_arrow_table()
+        name = Sql(self._new_name("frame").rpartition(".")[2])
+        self._frames[name] = frame
+        for connection in [self._borrowed] if self._borrowed else self._cursors.values():
+            connection.register(name, frame)
+        if self._borrowed:
+            self._cleanup.callback(self._borrowed.unregister, name)
+        relation = self.relation(name, standalone=Sql("source"))
+        return relation if hasattr(frame, "__len__") else self.pinned(relation)  # a stream reads once
+
+    def pinned(self, relation: Relation) -> Relation:
+        table = self.create("source", self.dialect.sql("SELECT * FROM $rows", rows=relation.sql))[0]
+        return Relation(table, relation.standalone, relation.columns)
+
+    def create(self, purpose: str, select: Sql) -> tuple[Sql, int]:
+        """A scratch table, which lasts until `drop` or the end of the job, and its number of rows."""
+        return self.create_each(purpose, [select])[0]
+
+    def create_each(self, purpose: str, selects: Iterable[Sql]) -> list[tuple[Sql, int]]:
+        shape = "CREATE TEMP TABLE $name AS\n$select" if self._borrowed else "CREATE TABLE $name AS\n$select"
+        tables = {self._new_name(purpose): select for select in selects}
+        self._scratch.update(tables)
+        created = self.each(
+            self.dialect.sql(shape, name=name, select=select) for name, select in tables.items()
+        )
+        return [(name, rows[0][0]) for name, rows in zip(tables, created, strict=True)]
+
+    def drop(self, *tables: Sql) -> None:
+        list(self.each(self.dialect.sql("DROP TABLE $name", name=name) for name in tables))
+        self._scratch.difference_update(tables)
+
+    def describe(self, relation: Sql) -> list[Column]:
+        def columns(statement: Sql) -> tuple[Column, ...]:
+            bound = self.cursor().sql(statement)
+            described = zip(bound.columns, bound.types, strict=True)
+            return tuple(
+                Column(name, _KINDS.get(type_.id, Kind.OTHER), str(type_)) for name, type_ in described
+            )
+
+        return list(self.run(self.dialect.sql("SELECT * FROM $rows LIMIT 0", rows=relation), columns))
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """This worker thread's connection, for use inside `run`."""
+        if self._borrowed:
+            return self._borrowed
+        if (thread := threading.get_ident()) not in self._cursors:
+            cursor = self._connection.cursor()
+            cursor.execute(";".join(self._session))
+            for name, frame in self._frames.items():
+                cursor.register(name, frame)
+            self._cursors[thread] = cursor
+        return self._cursors[thread]
+
+    def _in_every_session(self, statement: Sql) -> None:
+        self._session.append(statement)
+        for cursor in self._cursors.values():
+            cursor.execute(statement)
+
+    def _new_name(self, purpose: str) -> Sql:
+        return Sql(f"{self._prefix}{purpose}_{next(self._numbers)}")
+
+    def _tables(self) -> list[str]:
+        return [name for (name,) in self.rows(Sql("SHOW TABLES"))]
+
+    def _fetch_rows(self, statement: Sql) -> list[Row]:
+        return self.cursor().execute(statement).fetchall()
+
+    def _fetch_arrow(self, statement: Sql) -> "pa.Table":
+        return self.cursor().sql(statement).to_arrow_table()
+
+    def _cancel(self) -> None:
+        for connection in [self._connection, *self._cursors.values()]:
+            connection.interrupt()
+
+    def _release(self) -> None:
+        with self._cleanup:
+            for cursor in self._cursors.values():
+                cursor.close()
+            for name in self._scratch if self._borrowed else ():
+                with suppress(duckdb.TransactionException):  # the caller's rollback will drop it
+                    self._connection.execute(self.dialect.sql("DROP TABLE IF EXISTS $name", name=name))

@@ -1,0 +1,116 @@
+"""`check`: whether given rules hold, for pipelines."""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+from rudsql.counting.counter import Counter
+from rudsql.counting.single_rule import SingleRule
+from rudsql.counting.validation import validate
+from rudsql.errors import RudsqlError
+from rudsql.jobs.schema import Schema, located, read_hierarchies
+from rudsql.jobs.session import Nulls, job, null_is_value, open_table
+from rudsql.model import documents
+from rudsql.model.documents import RulesFile, RuleSpec
+from rudsql.model.lattice import RollupLattice
+from rudsql.model.measures import Share, parse_share
+from rudsql.model.options import FilePath, Hierarchies, Options
+from rudsql.output.checks import Check, CheckResult
+from rudsql.output.files import write_table
+
+
+class _Wanted(NamedTuple):
+    text: str
+    min_confidence: Fraction
+
+
+@job
+def check(
+    source: object,
+    *rule: str | list[str],
+    rules: FilePath | list[str] | None = None,
+    hierarchies: Hierarchies | None = None,
+    min_confidence: Share | None = None,
+    nulls: Nulls | None = None,
+    examples: int = 5,
+    violations: FilePath | None = None,
+    **options: Unpack[Options],
+) -> CheckResult:
+    """Checks rules such as `"origin, dest -> distance"`, given directly or in a `rules` file.
+
+    A rule passes if it holds exactly or reaches its minimum confidence, and covers a row.
+    """
+    listed: list[Any] = [
+        each for item in rule for each in (item if isinstance(item, list | tuple) else [item])
+    ]
+    stored, specs = RulesFile(rules=[]), read_hierarchies(hierarchies)
+    if isinstance(rules, list | tuple):
+        listed += rules
+    elif rules:
+        stored = documents.validate(documents.load(rules), RulesFile, str(rules))
+        specs = located(stored.attributes, Path(rules).parent) | (specs or {})
+    wanted = [_wanted(each, min_confidence) for each in [*listed, *stored.rules]]
+    if not wanted:
+        raise RudsqlError("Give a rule to check, such as 'origin, dest -> distance', or --rules FILE.")
+    nulls_equal = null_is_value(nulls or stored.nulls or "distinct")
+    options["time_zone"] = options.get("time_zone") or stored.time_zone
+
+    with open_table(source, options) as table:
+        schema, engine = Schema(table, specs), table.engine
+        sides = [schema.rule(each.text) for each in wanted]
+        lattice = RollupLattice(level for lhs, rhs in sides for level in (*lhs, *rhs))
+        validate(table, lattice.levels, null_is_value=nulls_equal)
+        counter = Counter.of(table, lattice, null_is_value=nulls_equal)
+        measured = counter.count([(lattice.genscheme(lhs), lattice.genscheme(rhs)) for lhs, rhs in sides])
+
+        engine.report("Finding offenders")
+        broken = {
+            number: SingleRule(table, *sides[number], null_is_value=nulls_equal)
+            for number, measures in enumerate(measured)
+            if not measures.holds
+        }
+        fetched = engine.each(each.examples(examples) for each in broken.values())
+        offenders = {
+            number: each.read_examples(rows)
+            for (number, each), rows in zip(broken.items(), fetched, strict=True)
+        }
+        checks = []
+        for number, (each, (lhs, rhs), measures) in enumerate(zip(wanted, sides, measured, strict=True)):
+            groups, worst = offenders.get(number, (0, []))
+            passed = measures.covered_rows > 0 and measures.reaches_confidence(each.min_confidence)
+            skipped = counter.root.rows - measures.covered_rows
+            checks.append(
+                Check.of(
+                    lhs,
+                    rhs,
+                    measures,
+                    passed,
+                    float(each.min_confidence),
+                    skipped,
+                    groups,
+                    worst[: max(examples, 0)],
+                )
+            )
+        if violations:
+            import pyarrow as pa
+
+            # With nothing broken, the first rule still gives the file its columns.
+            asked = list(broken.values()) or [SingleRule(table, *sides[0], null_is_value=nulls_equal)]
+            write_table(
+                pa.concat_tables(
+                    [engine.arrow(each.violating_rows()) for each in asked], promote_options="permissive"
+                ),
+                violations,
+            )
+        return CheckResult(
+            rows=counter.root.rows, checks=checks, columns=table.columns, stats=engine.stats(len(checks))
+        )
+
+
+def _wanted(rule: object, min_confidence: Share | None) -> _Wanted:
+    """A rule's own minimum confidence wins over the run's."""
+    if isinstance(rule, RuleSpec):
+        return _wanted(rule.rule, min_confidence if rule.min_confidence is None else rule.min_confidence)
+    return _Wanted(
+        str(rule), parse_share(1 if min_confidence is None else min_confidence, "--min-confidence")
+    )

@@ -1,0 +1,1 @@
+"""Pure types: levels, lattices, measures. Nothing here does I/O or holds SQL."""

@@ -1,0 +1,101 @@
+"""The YAML files that users keep: hierarchy files and rules files."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from rudsql.errors import RudsqlError, unknown
+from rudsql.model.options import FilePath
+
+FORMAT_VERSION = 1
+T = TypeVar("T")
+
+
+class Section(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class LookupSpec(Section):
+    table: Any  # a table's name, a file, or in Python a frame
+    key: str
+
+
+class AttributeSpec(Section):
+    levels: list[str | int | float] = []
+    chains: list[str | list[str]] = []
+    nested: bool = False
+    own_value: bool = True
+    lookup: LookupSpec | None = None
+    define: dict[str, str] = {}
+    arx: Any = None
+
+
+class HierarchyFile(Section, kw_only=True):
+    version: int = FORMAT_VERSION
+    attributes: dict[str, Any]
+
+
+class RuleSpec(Section):
+    rule: str
+    min_confidence: str | float | None = None
+
+
+class RulesFile(Section, kw_only=True):
+    version: int = FORMAT_VERSION
+    nulls: str | None = None
+    time_zone: str | None = None
+    attributes: dict[str, Any] = {}
+    rules: list[str | RuleSpec]
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar as text, so `no` and `2020` can be column names, and drops no repeated key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            keys = [key.value for key, _ in node.value]
+            repeated = next(key for key in keys if keys.count(key) > 1)
+            raise yaml.MarkedYAMLError(problem=f"{repeated!r} is given twice", problem_mark=node.start_mark)
+        return mapping
+
+
+def load(path: FilePath) -> Any:
+    try:
+        with Path(path).open("rb") as file:
+            document = yaml.load(file, _TextLoader)
+    except OSError as error:
+        raise RudsqlError(f"Cannot read {path}: {error.strerror}.") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise RudsqlError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    version = document.get("version") if isinstance(document, dict) else None
+    if version not in (None, str(FORMAT_VERSION)):
+        raise RudsqlError(f"{path} has format version {version}, which needs a later release of rudsql.")
+    return document
+
+
+def dump(document: Any) -> str:
+    plain = msgspec.to_builtins(document)
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=200)
+
+
+def validate(document: Any, shape: type[T], place: str) -> T:
+    try:
+        return msgspec.convert(document, shape, strict=False)
+    except msgspec.ValidationError as error:
+        if stray := re.match(r"Object contains unknown field `(.*?)`( - at)?", str(error), re.DOTALL):
+            sections = (LookupSpec, RuleSpec) if stray[2] else (shape,)
+            keys = [field.name for section in sections for field in msgspec.structs.fields(section)]  # type: ignore[arg-type]
+            raise unknown("key", stray[1], keys, f"in {place}") from None
+        raise RudsqlError(f"In {place}: {str(error).replace('$.', '')}.") from None
+
+
+def attribute_specs(attributes: Mapping[str, Any]) -> dict[str, AttributeSpec]:
+    return {
+        name: validate({} if spec in (None, "", "null", "~") else spec, AttributeSpec, f"attribute {name!r}")
+        for name, spec in attributes.items()
+    }

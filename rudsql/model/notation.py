@@ -1,0 +1,96 @@
+"""How levels, lists of levels and rules are written."""
+
+import re
+from collections.abc import Container, Iterable
+
+from rudsql.errors import RudsqlError
+
+_QUOTED = r'"(?:[^"]|"")*"'
+_EMPTY_SIDE = "{}"
+
+
+def quote(name: str) -> str:
+    """A name as it stands in a rule: in SQL's double quotes if it could be misread.
+
+    >>> print(quote("Phone No."), quote("a,b"))
+    Phone No. "a,b"
+    """
+    if name not in ("", _EMPTY_SIDE) and name == name.strip() and not re.search(r'[:,"]|->', name):
+        return name
+    return in_quotes(name)
+
+
+def in_quotes(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def parse_level(text: str, columns: Container[str]) -> tuple[str, str | None]:
+    """The attribute and the level that `text` names. An exact column name wins over the split.
+
+    >>> parse_level("a:b", ["a"]), parse_level("a:b", ["a:b"]), parse_level('"a:b":month', [])
+    (('a', 'b'), ('a:b', None), ('a:b', 'month'))
+    """
+    for name in (text, text.strip()):
+        if name in columns:
+            return name, None
+    *attribute, level = _split(text, ":")
+    if not attribute:
+        return _unquote(level), None
+    return _unquote(":".join(attribute)), _unquote(level)
+
+
+def parse_list(names: str | Iterable[str], columns: Container[str] = ()) -> list[str]:
+    """The items of one or several comma-separated lists.
+
+    >>> parse_list(['a, "b,c"', "d"])
+    ['a', '"b,c"', 'd']
+    """
+    return [
+        item
+        for text in ([names] if isinstance(names, str) else names)
+        for item in ([text] if text in columns else filter(None, map(str.strip, _split(text, ","))))
+    ]
+
+
+def parse_rule(text: str) -> tuple[list[str], list[str]]:
+    """The two sides of a rule, as lists of levels.
+
+    >>> parse_rule("origin, time_hour:day -> temp:10")
+    (['origin', 'time_hour:day'], ['temp:10'])
+    """
+    sides = _split(text, "->")
+    if len(sides) != 2 or not (right := parse_list(sides[1])):
+        raise RudsqlError(f"{text!r} is not a rule. Write it like 'origin, dest -> distance'.")
+    return [] if sides[0].strip() == _EMPTY_SIDE else parse_list(sides[0]), right
+
+
+def write_side(levels: Iterable[str]) -> str:
+    return ", ".join(levels) or _EMPTY_SIDE
+
+
+def _split(text: str, separator: str) -> list[str]:
+    # A quote opens only where a name starts, so a"b needs no quoting.
+    tokens = re.finditer(rf"(?:^|(?<=[,:>]))\s*{_QUOTED}|({re.escape(separator)})", text)
+    parts, start = [], 0
+    for token in tokens:
+        if token[1]:
+            parts.append(text[start : token.start()])
+            start = token.end()
+    return [*parts, text[start:]]
+
+
+def _unquote(name: str) -> str:
+    name = name.strip()
+    return name[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, name) else name
+
+
+def unused_name(wanted: str, taken: Iterable[str]) -> str:
+    """A name for a column that is added beside the user's own.
+
+    >>> unused_name("rule", ["Rule", "day"])
+    'rule_'
+    """
+    folded = {name.casefold() for name in taken}
+    while wanted.casefold() in folded:
+        wanted += "_"
+    return wanted

@@ -1,0 +1,204 @@
+"""The result of `mine`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rudsql.errors import RudsqlError
+from rudsql.model import documents
+from rudsql.model.documents import FORMAT_VERSION, AttributeSpec, RuleSpec
+from rudsql.model.measures import MEASURES, Rule
+from rudsql.model.notation import parse_level
+from rudsql.model.options import FilePath
+from rudsql.output.files import write_text
+from rudsql.output.result import Result, View, abridged
+from rudsql.output.values import counted, percent, share
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_COUNTS = ("pairs", "agreeing_pairs", "covered_rows", "groups")
+_HEADERS = ("conf.", "base", "mu+", "support", "groups", "cover")
+
+
+class Miss(NamedTuple):
+    """The best rule that was not listed."""
+
+    rule: Rule
+    failed: str  # a setting, or "chance"
+
+
+class LeftOut(NamedTuple):
+    rows_without_target: int
+    constants: list[str]
+    empty: list[str]
+    too_fine: list[str]  # keys and other columns whose own values fail the support threshold
+    nested: list[str]
+
+
+@dataclass(kw_only=True, repr=False)
+class MineResult(Result):
+    settings: dict[str, Any]
+    rules: list[Rule]
+    best_miss: Miss | None
+    alone: list[Rule]  # each level by itself, and the empty left side, whether or not they passed
+    left_out: LeftOut
+    cut_by_defaults: list[str]
+    attributes: Mapping[str, AttributeSpec]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [rule.to_dict() for rule in self.rules]
+
+    def to_arrow(self) -> "pa.Table":
+        return rules_table(self.rules)
+
+    def to_dict(self) -> dict[str, Any]:
+        miss = self.best_miss
+        return super().to_dict() | {
+            "settings": self.settings,
+            "left_out": self.left_out._asdict(),
+            "best_miss": miss and miss.rule.to_dict() | {"failed": miss.failed},
+            "rules": self.records(),
+        }
+
+    def write(self, path: FilePath) -> None:
+        """Also takes `.yaml`, for a rules file that `check` reads."""
+        if Path(path).suffix.lower() in (".yaml", ".yml"):
+            write_text(self._rules_file(Path(path).parent), path)
+        else:
+            super().write(path)
+
+    def views(self) -> list[View]:
+        target = ", ".join(self.settings["target"] or ())
+        if self.rows < 2:
+            having = f" with a value of {target}" if self.left_out.rows_without_target else ""
+            return [
+                View(
+                    f"Nothing to mine: the table has {counted(self.rows, 'row')}{having}, and a rule needs a pair."
+                )
+            ]
+        explored = self.settings["search"] != "thresholds"
+        if self.rules:
+            title = f"{counted(len(self.rules), 'rule')}{f' for {target}' if target else ''} in {counted(self.rows, 'row')}"
+        elif explored and self.complete:
+            title = f"Nothing determines {target or 'any column'} better than chance in {counted(self.rows, 'row')}."
+        else:
+            title = f"No rule passes in {counted(self.rows, 'row')}."
+        rows = [
+            [
+                rule.text.rpartition(" -> ")[0] if target and " -> " not in target else rule.text,
+                *figures(rule),
+            ]
+            for rule in self.rules
+        ]
+        notes = [
+            *self._miss_notes(),
+            *self._left_out_notes(explored),
+            *self._search_notes(),
+            self.types_note(),
+        ]
+        return [View(title, ["determined by" if target else "rule", *_HEADERS], rows, notes=notes)]
+
+    def _miss_notes(self) -> list[str]:
+        if not self.best_miss:
+            return []
+        rule, failed = self.best_miss
+        if failed == "chance":
+            reason = f"mu+ {share(rule.mu_plus)} is too little to tell from chance, or under 0.02"
+        elif failed == "keep":
+            reason = "it does not improve on a simpler rule"
+        else:
+            measure = failed.removeprefix("min_")
+            reason = f"{measure} {share(getattr(rule, measure))} is under --{failed.replace('_', '-')} {self.settings[failed]:g}"
+        return [f"Best miss: {rule}: {reason}."]
+
+    def _left_out_notes(self, explored: bool) -> list[str]:
+        left_out = self.left_out
+        reasons = {
+            "constant": left_out.constants if explored else [],
+            "all NULL": left_out.empty if explored else [],
+            "keys, or too many values for --min-support": left_out.too_fine,
+            "lists, structs or blobs; --columns takes them in": left_out.nested,
+        }
+        parts = [f"{abridged(names)} ({reason})" for reason, names in reasons.items() if names]
+        if left_out.rows_without_target:
+            parts.insert(0, f"{counted(left_out.rows_without_target, 'row')} with no target")
+        return [f"Left out: {'; '.join(parts)}."] if parts else []
+
+    def _search_notes(self) -> list[str]:
+        settings = self.settings
+        cut = [f"--{name.replace('_', '-')} {settings[name]:.3g}" for name in self.cut_by_defaults]
+        counts = f"{counted(self.stats.candidates, 'candidate')} in {self.stats.seconds:.1f} s"
+        return [
+            *(
+                [f"{self.stopped} The list is incomplete. Raise --min-support, or lower --max-attributes."]
+                if self.stopped
+                else []
+            ),
+            *([f"Defaults that cut candidates: {', '.join(cut)}."] if cut else []),
+            f"Guided search of {counts}; --exhaustive ranks them all."
+            if settings["search"] == "guided"
+            else f"Counted {counts}.",
+        ]
+
+    def _rules_file(self, folder: Path) -> str:
+        """Each rule may fall to its present confidence, rounded down to a hundredth."""
+        asked = self.settings["min_confidence"] or 0
+        rules = [
+            rule.text
+            if rule.holds
+            else RuleSpec(
+                rule=rule.text, min_confidence=max(asked, rule.agreeing_pairs * 100 // rule.pairs / 100)
+            )
+            for rule in self.rules
+            if rule.covered_rows
+        ]
+        used = {
+            parse_level(label, self.columns)[0] for rule in self.rules for label in (*rule.lhs, *rule.rhs)
+        }
+        attributes = {
+            name: _relative_to(spec, folder)
+            for name, spec in self.attributes.items()
+            if (name in used or spec.nested) and (spec.chains or spec.define or spec.arx)
+        }
+        document = {
+            "version": FORMAT_VERSION,
+            "nulls": self.settings["nulls"],
+            "time_zone": self.settings["time_zone"],
+        }
+        return documents.dump(
+            document | ({"attributes": attributes} if attributes else {}) | {"rules": rules}
+        )
+
+
+def figures(rule: Rule) -> list[str]:
+    shares = (rule.confidence, rule.baseline, rule.mu_plus, rule.support)
+    return [*map(share, shares), f"{rule.groups:,}", percent(rule.coverage)]
+
+
+def rules_table(rules: Sequence[Rule], **more: str) -> "pa.Table":
+    """The sides and measures of rules, then further attributes of theirs, each given with its Arrow type."""
+    import pyarrow as pa
+
+    types = dict.fromkeys(("lhs", "rhs"), pa.list_(pa.string()))
+    types |= {name: pa.int64() if name in _COUNTS else pa.float64() for name in MEASURES}
+    if any(rule.pairs >> 63 for rule in rules):
+        types |= dict.fromkeys(("pairs", "agreeing_pairs"), pa.decimal128(38))
+    types |= {name: pa.type_for_alias(alias) for name, alias in more.items()}
+    return pa.table(
+        {name: pa.array([getattr(rule, name) for rule in rules], type_) for name, type_ in types.items()}
+    )
+
+
+def _relative_to(spec: AttributeSpec, folder: Path) -> AttributeSpec:
+    if spec.lookup and not isinstance(spec.lookup.table, str | Path):
+        raise RudsqlError("A rules file cannot hold a lookup that is a frame. Save the lookup as a file.")
+    spec = deepcopy(spec)
+    if spec.arx:
+        spec.arx = os.path.relpath(spec.arx, folder)
+    if spec.lookup and isinstance(spec.lookup.table, Path):
+        spec.lookup.table = os.path.relpath(spec.lookup.table, folder)
+    return spec

@@ -1,0 +1,1 @@
+"""The planners. They decide what is counted next, and hold no SQL."""

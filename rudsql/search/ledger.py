@@ -1,0 +1,66 @@
+"""What every planner of rules shares: its goals, and counting within the limits."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import islice
+from math import ceil
+from typing import NamedTuple
+
+from rudsql.counting.counter import Candidate, Counter
+from rudsql.errors import LimitReached
+from rudsql.model.lattice import Genscheme
+from rudsql.model.measures import Measures, pairs_among
+
+MAX_CANDIDATES = 1_000_000
+_BATCH = 50_000  # what a timeout can lose
+
+
+class Goal(NamedTuple):
+    """A right side, and what may stand on its left."""
+
+    target: Genscheme
+    allowed: Genscheme
+    min_support: Fraction
+
+    def min_pairs(self, rows: int) -> int:
+        return ceil(self.min_support * pairs_among(rows))
+
+
+class Found(NamedTuple):
+    lhs: Genscheme
+    rhs: Genscheme
+    measures: Measures
+
+
+class Ledger:
+    """Counts candidates until a limit is met, and remembers what was cut."""
+
+    def __init__(self, counter: Counter, max_candidates: int = MAX_CANDIDATES) -> None:
+        self.counter, self.lattice = counter, counter.lattice
+        self.max_candidates = max_candidates
+        self.counted = 0
+        self.stopped: str | None = None  # why
+        self.cut_by: set[str] = set()  # the settings that kept candidates out
+        self.alone: list[Found] = []  # the candidates with one level on the left, or none
+        lattice = self.lattice
+        self._single = {0, *(1 << position | above for position, above in enumerate(lattice.above))}
+
+    def count(self, candidates: Iterable[Candidate]) -> list[Found]:
+        """The measures of the candidates, or of the first few if `stopped` is set on return."""
+        found: list[Found] = []
+        pending = iter(candidates)
+        while not self.stopped and (batch := list(islice(pending, _BATCH))):
+            if len(batch) > (room := self.max_candidates - self.counted):
+                del batch[room:]
+                self.stopped = f"Stopped at --max-candidates {self.max_candidates:,}."
+            try:
+                measured = self.counter.count(batch)
+            except LimitReached as limit:
+                self.stopped = str(limit)
+            else:
+                self.counted += len(batch)
+                found += [
+                    Found(*candidate, measures) for candidate, measures in zip(batch, measured, strict=True)
+                ]
+        self.alone += [each for each in found if each.lhs in self._single]
+        return found
