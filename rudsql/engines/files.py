@@ -1,7 +1,10 @@
 """Reads files into the embedded engine."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from sqlglot import exp
 
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import Relation
@@ -31,5 +34,19 @@ def read_file(engine: "Embedded", path: Path, *, arx: bool = False) -> Relation:
         )
     else:
         call = dialect.sql("read_csv($path, header=true, sample_size=-1)", path=name)
+        given = engine.options.get("type") or {}
+        types = dict(given) if isinstance(given, Mapping) else dict(each.rsplit("=", 1) for each in given)
+        names = [column.name for column in engine.describe(dialect.sql("read_csv($path)", path=name))]
+        if own := {column: types[column] for column in names if column in types}:
+            call = dialect.sql(
+                "read_csv($path, header=true, sample_size=$sample, types=$types)",
+                path=name,
+                sample=2048 if len(own) == len(names) else -1,
+                types=exp.Struct(
+                    expressions=[
+                        exp.PropertyEQ(this=exp.convert(k), expression=exp.convert(v)) for k, v in own.items()
+                    ]
+                ),
+            )
     table, _ = engine.create("file", dialect.sql("SELECT * FROM $rows", rows=call))
     return engine.relation(table, standalone=call)
