@@ -1,0 +1,1 @@
+"""The statements that put rules to work: aggregate tables, decompositions and guesses."""

@@ -1,0 +1,74 @@
+"""A target's raw values as a measure, and the aggregate table of a roll-up."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rudsql.counting.table import Table
+from rudsql.counting.uses.classes import ANSWER, Classes, column_name, distinct_names, in_lines
+from rudsql.engines.dialect import aliased, qualified
+from rudsql.errors import RudsqlError
+from rudsql.model.columns import FLOATS, NUMBERS, Column, Sql
+from rudsql.model.levels import Level
+from rudsql.model.rollups import LookedUp
+
+_LARGEST = 1e140  # the square of a sum of such values still fits a DOUBLE
+_SUMMARIES = {"count": "COUNT($x)", "avg": "AVG(CAST($x AS DOUBLE))", "min": "MIN($x)", "max": "MAX($x)"}
+
+
+class Measure(NamedTuple):
+    centred: Sql  # on its mean, so that sums of squares lose few digits
+    not_finite: int  # values that it leaves out
+
+
+def numeric_column(target: Level) -> Column | None:
+    """The column that holds a target's raw values, if they are numbers."""
+    column = target.rollup.column
+    return column if column.kind in NUMBERS and not isinstance(target.rollup, LookedUp) else None
+
+
+def measure(table: Table, column: Column) -> Measure:
+    dialect, x = table.dialect, _if_finite(table, column, table.double(column))
+    mean, largest, finite, known = table.engine.row(
+        dialect.sql(
+            "SELECT AVG($x), MAX(ABS($x)), COUNT($x), COUNT($raw) FROM $source",
+            x=x,
+            raw=table.raw(column),
+            source=table.source(),
+        )
+    )
+    if finite and largest > _LARGEST:
+        raise RudsqlError(f"{column.name!r} reaches {largest:g}, too large to square. Scale it with --query.")
+    centre = dialect.literal(float(f"{mean:.12g}") if finite else 0.0)  # the last digits vary between runs
+    return Measure(dialect.sql("($x - CAST($centre AS DOUBLE))", x=x, centre=centre), known - finite)
+
+
+def aggregate(table: Table, lhs: Sequence[Level], target: Level) -> Sql:
+    """A row for each group: its size, and a number's summaries or else the target's commonest value."""
+    dialect = table.dialect
+
+    def shown(classes: Classes, alias: str, values: Iterable[Sql], names: Iterable[str]) -> list[Sql]:
+        keys = qualified(alias, classes.keys[: len(classes.levels)])
+        all_names = distinct_names([*map(column_name, classes.levels), "row_count", *names])
+        return aliased([*keys, *values], map(dialect.identifier, all_names))
+
+    if column := numeric_column(target):
+        classes = Classes(table, lhs, target, _if_finite(table, column, table.raw(column)))
+        summaries = [dialect.sql(shape, x=qualified("leveled", [ANSWER])) for shape in _SUMMARIES.values()]
+        names = [f"{column.name}_{name}" for name in _SUMMARIES]
+        return dialect.sql(
+            "uses/aggregate.sql",
+            rows=classes.rows,
+            shown=in_lines(shown(classes, "leveled", [Sql("COUNT(*)"), *summaries], names)),
+            left=qualified("leveled", classes.keys),
+        )
+    classes, name = Classes(table, lhs, target), column_name(target)
+    values = qualified("ranked", [Sql("n_g"), ANSWER, Sql("n_gh")])
+    select = classes.commonest(shown(classes, "ranked", values, [name, f"{name}_count"]))
+    return Sql(f"{select}\nORDER BY {dialect.render(qualified('ranked', classes.keys))}")
+
+
+def _if_finite(table: Table, column: Column, value: Sql) -> Sql:
+    if column.kind not in FLOATS:
+        return value
+    finite = table.dialect.spell("finite", x=table.double(column))
+    return table.dialect.sql("CASE WHEN $finite THEN $value END", finite=finite, value=value)

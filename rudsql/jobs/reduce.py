@@ -1,0 +1,111 @@
+"""`reduce`: how far a table can be rolled up, and what that hides (RUD paper, 2.1)."""
+
+from typing import Unpack
+
+from rudsql.counting.counter import Counter
+from rudsql.counting.uses.aggregate import aggregate, measure, numeric_column
+from rudsql.counting.validation import validate
+from rudsql.engines.sources import dialect_named
+from rudsql.errors import LimitReached, RudsqlError
+from rudsql.jobs.schema import Schema, read_hierarchies
+from rudsql.jobs.session import job, open_table
+from rudsql.model.lattice import RollupLattice
+from rudsql.model.levels import Level
+from rudsql.model.measures import Share, parse_share
+from rudsql.model.options import FilePath, Hierarchies, Names, Options
+from rudsql.output.files import write_table
+from rudsql.output.uses.reductions import ReduceResult, Reduction
+from rudsql.search.ledger import MAX_CANDIDATES
+from rudsql.search.pareto import Limits, ParetoSearch, Point, front
+
+
+@job
+def reduce(
+    source: object,
+    *,
+    target: Names,
+    hierarchies: Hierarchies | None = None,
+    flat: bool = False,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    max_rmse: float | None = None,
+    min_confidence: Share | None = None,
+    max_rows: int | None = None,
+    materialize: FilePath | None = None,
+    max_attributes: int | None = None,
+    exhaustive: bool = False,
+    max_candidates: int = MAX_CANDIDATES,
+    **options: Unpack[Options],
+) -> ReduceResult:
+    """Finds the roll-ups that hide least of `target` for the rows that they keep.
+
+    `max_rmse`, `min_confidence` or `max_rows` picks one, which `materialize` writes to a file.
+    """
+    if max_rmse is not None and not max_rmse >= 0:
+        raise RudsqlError(f"--max-rmse must be 0 or more, not {max_rmse}.")
+    least = None if min_confidence is None else parse_share(min_confidence, "--min-confidence")
+    limits = Limits(max_rmse, least, max_rows)
+    if materialize and limits == Limits():
+        raise RudsqlError("--materialize needs a choice: give --max-rmse, --min-confidence or --max-rows.")
+    specs, dialect = read_hierarchies(hierarchies), options.get("dialect")
+
+    with open_table(source, options) as table:
+        schema, printed = Schema(table, specs), table.for_users(dialect_named(dialect) if dialect else None)
+        rhs = _one_level(schema, target)
+        numbers = numeric_column(rhs)
+        if max_rmse is not None and not numbers:
+            raise RudsqlError(
+                f"--max-rmse needs a numeric target, which {rhs.label} is not. Use --min-confidence."
+            )
+        left = schema.left_levels(columns, exclude, flat=flat, apart_from=[rhs])
+        lattice = RollupLattice([*left, rhs])
+        validate(table, lattice.levels, null_is_value=True)
+        raw = measure(table, numbers) if numbers else None
+        counter = Counter.of(table, lattice, null_is_value=True, measure=raw.centred if raw else None)
+        sides = lattice.genscheme([rhs]), lattice.genscheme(left)
+        search = ParetoSearch(counter, *sides, bool(numbers), limits, max_attributes, max_candidates)
+        points = search.run(exhaustive=exhaustive) if counter.root.rows else []
+
+        def reduction(point: Point) -> Reduction:
+            assert point.measures
+            lhs = lattice.levels_of(point.lhs)
+            sql = str(aggregate(printed, lhs, rhs)) if point is choice else None
+            return Reduction.of(lhs, [rhs], point.measures, point.rmse, point.spread, sql)
+
+        choice = limits.choose(points)
+        result = ReduceResult(
+            rows=counter.root.rows,
+            settings={
+                "target": rhs.label,
+                "levels": [level.label for level in left],
+                "search": "guided" if search.is_guided else "exhaustive",
+                "max_rmse": max_rmse,
+                "min_confidence": None if least is None else float(least),
+                "max_rows": max_rows,
+                "max_attributes": max_attributes,
+                "time_zone": table.time_zone,
+                "where": options.get("where"),
+            },
+            front=list(map(reduction, front(points))),
+            choice=reduction(choice) if choice else None,
+            tried=[(point.groups, point.loss) for point in search.points.values()],
+            measure=numbers.name if numbers else None,
+            not_finite=raw.not_finite if raw else 0,
+            stopped=search.stopped,
+            columns=table.columns,
+            stats=table.engine.stats(len(search.points)),
+        )
+        if materialize:
+            if not choice:
+                error = LimitReached if search.stopped else RudsqlError
+                raise error(
+                    f"{search.stopped or result.why_no_choice()}\nNothing was written to {materialize}."
+                )
+            write_table(table.engine.arrow(aggregate(table, lattice.levels_of(choice.lhs), rhs)), materialize)
+        return result
+
+
+def _one_level(schema: Schema, target: Names) -> Level:
+    if len(levels := schema.levels(target)) != 1:
+        raise RudsqlError("--target takes one column or level here, such as temp or temp:10.")
+    return levels[0]

@@ -1,0 +1,57 @@
+"""Chooses the rules that fill gaps: the best one, and those to fall back on where a class is empty."""
+
+from collections.abc import Callable, Sequence
+from math import sqrt
+
+from rudsql.counting.uses.guessing import Score
+from rudsql.model.lattice import TOP, Genscheme
+from rudsql.search.guided import Exploration
+from rudsql.search.ledger import Found, Goal, Ledger
+
+_SHORTLIST = 8  # of the best rules, and of the best attributes alone
+_ANY_SIZE = 3  # after so many rules, each must be much coarser than all before it
+_COARSER = 4  # times fewer groups
+_DEVIATIONS = 2
+
+
+def shortlist(ledger: Ledger, goal: Goal, max_attributes: int | None, *, exhaustive: bool) -> list[Found]:
+    """The best rules by mu+, each also with an attribute less, and the best attributes alone."""
+    lattice = ledger.lattice
+    best = Exploration(ledger, [goal], max_attributes, _SHORTLIST).run(exhaustive=exhaustive)
+    alone: dict[int, Found] = {}
+    for found in sorted(ledger.alone, key=lambda found: (-found.measures.mu_plus, found.measures.groups)):
+        if found.lhs and found.measures.pairs >= goal.min_pairs(found.measures.rows):
+            alone.setdefault(lattice.span(found.lhs), found)
+    listed = {found.lhs: found for found in [*best, *list(alone.values())[:_SHORTLIST]]}
+    parts = {found.lhs & ~bits for found in best for bits in lattice.attributes.values()}
+    return [*listed.values(), *ledger.count((lhs, goal.target) for lhs in sorted(parts - {TOP, *listed}))]
+
+
+def chain(rules: Sequence[Found], score: Callable[[list[Genscheme]], list[Score]]) -> list[Found]:
+    """The rules in the order to try them, the most accurate first. The empty left side ends the chain.
+
+    mu+ would not do for this. It asks if one peer agrees, so it overrates rules with small classes.
+    """
+    scores = score([found.lhs for found in rules])
+    ranked = sorted(
+        zip(rules, scores, strict=True),
+        key=lambda pair: (-_least_accuracy(pair[1]), pair[0].lhs.bit_count(), pair[0].lhs),
+    )
+    kept: list[Found] = []
+    for found, _ in ranked:
+        # Where a rule has no class for a row, none of its specializations has.
+        if any(found.lhs & earlier.lhs == earlier.lhs for earlier in kept):
+            continue
+        is_coarser = all(found.measures.groups * _COARSER <= earlier.measures.groups for earlier in kept)
+        if len(kept) < _ANY_SIZE or is_coarser or found.lhs == TOP:
+            kept.append(found)
+    return kept
+
+
+def _least_accuracy(score: Score) -> float:
+    """The lower end of Wilson's interval, so that a few lucky guesses do not win."""
+    guessed, correct = score
+    if not guessed:
+        return 0.0
+    margin = _DEVIATIONS * sqrt(correct * (guessed - correct) / guessed + _DEVIATIONS**2 / 4)
+    return (correct + _DEVIATIONS**2 / 2 - margin) / (guessed + _DEVIATIONS**2)
