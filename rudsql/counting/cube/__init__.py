@@ -1,0 +1,1 @@
+"""Counts the cells of a cube for the border search."""

@@ -1,0 +1,162 @@
+"""Constraints on a cell: comparisons of arithmetic on its tallies, worked out in exact fractions."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from rudsql.model.columns import Sql
+
+Function = Literal["count", "distinct", "sum", "min", "max"]
+Trend = Literal["antimonotone", "monotone", "neither"]
+Number: TypeAlias = int | Fraction | float  # a float is NaN or an infinity
+Totals: TypeAlias = tuple[Any, ...]  # a cell's value of each tally, as the engine gave it
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda x, y: x / y if isinstance(x, float) else Fraction(x) / y,
+}
+_COMPARISONS = {">=": operator.ge, ">": operator.gt, "<>": operator.ne}
+
+
+class Tally(NamedTuple):
+    """An aggregate that the engine works out for each cell. A filter is a CASE in its argument."""
+
+    function: Function
+    argument: Sql | None = None
+
+
+ROWS = Tally("count")  # always the first tally
+
+
+class Profile(NamedTuple):
+    """What the whole table says about a tally."""
+
+    total: Any
+    slope: int | None  # as a cell loses rows it can only fall (-1) or rise (1), or it may do either
+    is_whole: bool = True
+    scale: int = 1  # the engine's figure is so many times the true one
+
+
+_REAL = Profile(None, None, is_whole=False)
+
+
+@dataclass(frozen=True)
+class Tallied:
+    position: int
+    of_table: bool = False  # over all rows rather than the cell's
+
+
+@dataclass(frozen=True)
+class Operation:
+    symbol: str
+    left: "Term"
+    right: "Term"
+
+
+Term: TypeAlias = Fraction | Tallied | Operation
+
+
+class Linear(NamedTuple):
+    """A constant plus a multiple of each of some tallies."""
+
+    constant: Fraction
+    factors: dict[int, Fraction]
+
+    def plus(self, other: "Linear") -> "Linear":
+        positions = self.factors | other.factors
+        factors = {at: self.factors.get(at, Fraction(0)) + other.factors.get(at, 0) for at in positions}
+        return Linear(self.constant + other.constant, factors)
+
+    def times(self, factor: Fraction) -> "Linear":
+        return Linear(self.constant * factor, {at: each * factor for at, each in self.factors.items()})
+
+
+class Constraint(NamedTuple):
+    """`greater >= lesser`, or the like. BETWEEN and `=` make two of these."""
+
+    text: str
+    greater: Term
+    comparison: str
+    lesser: Term
+
+    def holds(self, totals: Totals, profiles: Sequence[Profile]) -> bool:
+        left, right = (value_of(side, totals, profiles) for side in (self.greater, self.lesser))
+        if left is None or right is None:
+            return False
+        return bool(_COMPARISONS[self.comparison](in_order(left), in_order(right)))
+
+    def margin(self, profiles: Sequence[Profile]) -> Linear | None:
+        """By how much the greater side leads, if that is linear in the tallies."""
+        return _linear(Operation("-", self.greater, self.lesser), profiles)
+
+    def trend(self, profiles: Sequence[Profile]) -> Trend:
+        """Antimonotone if a cell that fails has no specialization that passes (Definition 3.1)."""
+        if self.comparison == "<>" or (margin := self.margin(profiles)) is None:
+            return "neither"
+        slopes = {
+            (slope := profiles[position].slope) and (slope if factor > 0 else -slope)
+            for position, factor in margin.factors.items()
+            if factor
+        }
+        return "antimonotone" if slopes <= {-1} else "monotone" if slopes == {1} else "neither"
+
+
+def value_of(term: Term, totals: Totals, profiles: Sequence[Profile]) -> Number | None:
+    """None for the extreme of no values, and for a division by zero."""
+    match term:
+        case Tallied(position, of_table):
+            profile = profiles[position]
+            return _exact(profile.total if of_table else totals[position], profile)
+        case Operation(symbol, left, right):
+            x, y = value_of(left, totals, profiles), value_of(right, totals, profiles)
+            if x is None or y is None or (symbol == "/" and not y):
+                return None
+            if isinstance(x, float) or isinstance(y, float):
+                x, y = as_float(x), as_float(y)
+                return _exact(_ARITHMETIC[symbol](x, y), _REAL) if y or symbol != "/" else None
+            return _ARITHMETIC[symbol](x, y)  # type: ignore[no-any-return]
+    return term
+
+
+def in_order(number: Number) -> tuple[bool, Number]:
+    """A sort key under which NaN is the greatest number and equals itself, as in SQL."""
+    return (True, 0) if number != number else (False, number)
+
+
+def as_float(number: Number) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def _exact(figure: Any, profile: Profile) -> Number | None:
+    """A float counts as the decimal that it is written as."""
+    if figure is None or profile.is_whole:
+        return figure and int(figure)  # type: ignore[no-any-return]
+    written = Decimal(str(figure))
+    return Fraction(written) / profile.scale if written.is_finite() else float(written)
+
+
+def _linear(term: Term, profiles: Sequence[Profile]) -> Linear | None:
+    match term:
+        case Tallied(position, of_table=True):
+            return Linear(Fraction(profiles[position].total), {})
+        case Tallied(position):
+            return Linear(Fraction(0), {position: Fraction(1, profiles[position].scale)})
+        case Operation(symbol, left, right):
+            x, y = _linear(left, profiles), _linear(right, profiles)
+            if x is None or y is None:
+                return None
+            if symbol in "+-":
+                return x.plus(y if symbol == "+" else y.times(Fraction(-1)))
+            if symbol == "*" and not (x.factors and y.factors):
+                return y.times(x.constant) if y.factors else x.times(y.constant)
+            return x.times(1 / y.constant) if symbol == "/" and y.constant and not y.factors else None
+    return Linear(term, {})

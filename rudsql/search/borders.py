@@ -1,0 +1,164 @@
+"""Works out the borders (cube paper, Theorem 3.1) and the lists of solutions from the free cells."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import combinations
+
+from rudsql.model.bits import union
+from rudsql.model.cells import APEX, Key
+from rudsql.model.constraints import Totals
+from rudsql.model.membership import Membership
+from rudsql.search.levelwise import FreeCells, Verdict
+
+Cells = dict[Key | None, Totals]
+"""Cells with their tallies. None is the empty tuple."""
+
+
+class SolutionSpace:
+    """The solutions are the cells between a free cell that passes and its closure, and perhaps the empty ones.
+
+    Where a limit is met, `search.stopped` says so, and each list holds true members only.
+    """
+
+    def __init__(self, search: FreeCells, *, empty_cells: bool, max_cells: int) -> None:
+        self._search, self._max_cells = search, max_cells
+        self.space = search.counter.space
+        self._nothing = search.counter.tallies.of_no_rows
+        self.has_empty_cells = empty_cells and search.verdict(self._nothing) is Verdict.PASSES
+
+    def general(self) -> Cells:
+        space, found = self.space, self._search.passing
+        if APEX in found:
+            return {APEX: found[APEX]}
+        if self.has_empty_cells:
+            found = found | self._first_empty
+        if not space.is_flat and self._search.stopped:
+            # Coarser levels may not have been reached, so only cells that imply none are sure.
+            found = {key: totals for key, totals in found.items() if self._with_implied(key) == key}
+        elif not space.is_flat:
+            found = {self._with_implied(key): totals for key, totals in found.items()}
+        general: Cells = {key: found[key] for key in space.most_general(found)}
+        return general if general or self._search.stopped else self._empty_tuple()
+
+    def specific(self) -> Cells:
+        if self.has_empty_cells:
+            return self._empty_tuple()
+        closed = self._closed
+        return {key: closed[key] for key in self.space.most_specific(closed)}
+
+    def closed(self) -> Cells:
+        return (
+            {**self._closed, **self._empty_tuple()} if self.space.fields or not self._search.stopped else {}
+        )  # type: ignore[dict-item]
+
+    def all(self) -> Cells:
+        found = self._limited(self._between())
+        if self.has_empty_cells and not self._search.stopped:
+            found |= self._limited((key, self._nothing) for key in self._all_empty_cells())
+        return {**found, **self._empty_tuple()}  # type: ignore[dict-item]
+
+    def membership(self, general: Cells, specific: Cells, *, convex: bool) -> Membership:
+        """From the borders alone if the space is convex, or else from each free solution and its closure."""
+        search, lower = self._search, [key for key in general if key is not None]
+        if convex:
+            bounds = [(lower, [key for key in specific if key is not None])]
+            return Membership(
+                self.space, bounds, search.max_attributes, lower if self.has_empty_cells else None
+            )
+        bounds = [([key], [search.closures[key]]) for key in search.passing]
+        return Membership(
+            self.space,
+            bounds,
+            search.max_attributes,
+            list(self._first_empty) if self.has_empty_cells else None,
+        )
+
+    @cached_property
+    def _first_empty(self) -> dict[Key, Totals]:
+        return self._limited((key, self._nothing) for key in self._first_empty_cells())
+
+    @cached_property
+    def _closed(self) -> dict[Key, Totals]:
+        """The solutions that have no specialization with the same rows, within the cap."""
+        search = self._search
+        if search.max_attributes is None:
+            return {search.closures[key]: totals for key, totals in search.passing.items()}
+        return self._limited(
+            (closed, totals)
+            for key, totals in search.passing.items()
+            for closed in self._capped_closures(key)
+        )
+
+    def _capped_closures(self, key: Key) -> Iterator[Key]:
+        space, closure = self.space, self._search.closures[key]
+        cap, mask = self._search.max_attributes or 0, space.mask_of(closure)
+        if len(shared := space.attributes(mask)) <= cap:
+            yield closure
+            return
+        own = space.attributes(space.mask_of(key))
+        for more in combinations(sorted(shared - own), cap - len(own)):
+            chosen = own.union(more)
+            yield closure & union(
+                each.mask for each in space.fields_in(mask) if each.level.attribute in chosen
+            )
+
+    def _between(self) -> Iterator[tuple[Key, Totals]]:
+        """Each solution that covers a row, once."""
+        space, seen = self.space, set()
+        for free, totals in self._search.passing.items():
+            closure, waiting = self._search.closures[free], [self._with_implied(free)]
+            while waiting:
+                if (key := waiting.pop()) not in seen and self._is_within_cap(key):
+                    seen.add(key)
+                    yield key, totals
+                    more = space.fields_in(space.mask_of(closure ^ key))
+                    waiting += [key | closure & space.implied(field.mask) for field in more]
+
+    def _first_empty_cells(self) -> Iterator[Key]:
+        """The cells with no rows whose direct generalizations all have some: the Semi-Products that are missing."""
+        search, space = self._search, self.space
+        if search.stopped or not search.rows:
+            yield from () if search.stopped else (APEX,)
+            return
+        siblings: dict[Key, list[Key]] = {}
+        for key in sorted(filter(None, search.rows)):
+            siblings.setdefault(key & ~space.fields_in(space.mask_of(key))[-1].mask, []).append(key)
+        for family in siblings.values():
+            for firsts, seconds in combinations(space.by_mask(family).values(), 2):
+                if self._is_within_cap(firsts[0] | seconds[0]):
+                    yield from filter(self._is_first_empty, (x | y for x in firsts for y in seconds))
+
+    def _is_first_empty(self, key: Key) -> bool:
+        """A cell with rows is free, or else within the closure of a direct generalization."""
+        closures, mask = self._search.closures, self.space.mask_of(key)
+        parents = (closures.get(key & ~field.mask) for field in self.space.fields_in(mask))
+        return key not in closures and all(each is not None and each & mask != key for each in parents)
+
+    def _all_empty_cells(self) -> Iterator[Key]:
+        space, seen, waiting = self.space, set(self._first_empty), list(self._first_empty)
+        while waiting:
+            yield (key := waiting.pop())
+            for field in space.fields:
+                if not key & field.mask and self._is_within_cap(key | field.mask):
+                    children = {key | value for value in field.codes()} - seen
+                    seen |= children
+                    waiting += children
+
+    def _empty_tuple(self) -> Cells:
+        return {None: self._nothing} if self.has_empty_cells else {}
+
+    def _with_implied(self, free: Key) -> Key:
+        return self._search.closures[free] & self.space.implied(self.space.mask_of(free))
+
+    def _is_within_cap(self, key: Key) -> bool:
+        cap = self._search.max_attributes
+        return cap is None or len(self.space.attributes(self.space.mask_of(key))) <= cap
+
+    def _limited(self, cells: Iterable[tuple[Key, Totals]]) -> dict[Key, Totals]:
+        found: dict[Key, Totals] = {}
+        for key, totals in cells:
+            if len(found) == self._max_cells and key not in found:
+                self._search.stopped = f"Stopped at --max-candidates {self._max_cells:,}."
+                break
+            found[key] = totals
+        return found
