@@ -40,7 +40,8 @@ def decompose(
 
     Nothing is run. The new tables' names begin with `name`. A split that would lose anything is refused.
     """
-    specs, dialect = read_hierarchies(hierarchies), options.get("dialect")
+    specs = read_hierarchies(hierarchies)
+    dialect = dialect_named(wanted) if (wanted := options.get("dialect")) else None
     with open_table(source, options) as table:
         schema = Schema(table, specs)
         lhs = schema.rule(str(rule))[0]
@@ -56,7 +57,7 @@ def decompose(
             single = SingleRule(table, lhs, rhs, null_is_value=True)
             offenders = single.read_examples(table.engine.rows(single.examples(_OFFENDERS_SHOWN)))
             raise RudsqlError(refusal(measured, *offenders))
-        printed = table.for_users(dialect_named(dialect) if dialect else None)
+        printed = table.for_users(dialect)
         name = name or _name_of(source, options.get("table"))
         *tables, view = split(printed, lhs, moved, name, rows=measures.rows, groups=measures.groups)
         return DecomposeResult(

@@ -1,6 +1,7 @@
 """`predict`: fills a column's gaps from the rows in the same class (RUD paper, 2.3)."""
 
 from copy import copy
+from fractions import Fraction
 from typing import Unpack
 
 from rudsql.counting.profile import rows_with
@@ -19,6 +20,8 @@ from rudsql.output.files import check_destination
 from rudsql.output.uses.predictions import ROW_SUFFIXES, Predictor, PredictResult
 from rudsql.search import fallbacks
 from rudsql.search.ledger import MAX_CANDIDATES, Found, Ledger
+
+_PEERS = Fraction(1, 5)  # for each row, on average. A rule for few rows will do, as others take the rest
 
 
 @job
@@ -58,7 +61,7 @@ def predict(
         engine.report("Holding out rows")
         training = copy(schema)
         training.table, held_out = hold_out(known, [*left, rhs])
-        problem = Problem(training, left, [[rhs]], None, null_is_value=False)
+        problem = Problem(training, left, [[rhs]], _PEERS / known_rows, null_is_value=False)
         ledger = Ledger(problem.counter(), max_candidates)
         levels_of, right = problem.lattice.levels_of, problem.lattice.genscheme([rhs])
         rules = [Found(TOP, right, *ledger.counter.count([(TOP, right)]))]

@@ -47,10 +47,11 @@ def reduce(
     limits = Limits(max_rmse, least, max_rows)
     if materialize and limits == Limits():
         raise RudsqlError("--materialize needs a choice: give --max-rmse, --min-confidence or --max-rows.")
-    specs, dialect = read_hierarchies(hierarchies), options.get("dialect")
+    specs = read_hierarchies(hierarchies)
+    dialect = dialect_named(name) if (name := options.get("dialect")) else None
 
     with open_table(source, options) as table:
-        schema, printed = Schema(table, specs), table.for_users(dialect_named(dialect) if dialect else None)
+        schema, printed = Schema(table, specs), table.for_users(dialect)
         rhs = _one_level(schema, target)
         numbers = numeric_column(rhs)
         if max_rmse is not None and not numbers:
@@ -69,7 +70,7 @@ def reduce(
         def reduction(point: Point) -> Reduction:
             assert point.measures
             lhs = lattice.levels_of(point.lhs)
-            sql = str(aggregate(printed, lhs, rhs)) if point is choice else None
+            sql = str(printed.dialect.finished(aggregate(printed, lhs, rhs))) if point is choice else None
             return Reduction.of(lhs, [rhs], point.measures, point.rmse, point.spread, sql)
 
         choice = limits.choose(points)

@@ -39,7 +39,7 @@ def chain(rules: Sequence[Found], score: Callable[[list[Genscheme]], list[Score]
     )
     kept: list[Found] = []
     for found, _ in ranked:
-        # Where a rule has no class for a row, none of its specializations has.
+        # Where a rule has no class for a row, its specializations hardly ever have.
         if any(found.lhs & earlier.lhs == earlier.lhs for earlier in kept):
             continue
         is_coarser = all(found.measures.groups * _COARSER <= earlier.measures.groups for earlier in kept)

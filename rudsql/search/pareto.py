@@ -18,6 +18,7 @@ _CHEAP_CANDIDATES = 20_000
 _PAIRED_ATTRIBUTES = 24  # the best so many are tried in pairs, in case they tell little alone
 _BATCH = 5_000  # what a timeout can lose
 _DIGITS = 10  # later ones depend on the order of a sum
+_COMPARED_DIGITS = 7
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Point:
 
     @property
     def loss(self) -> float:
-        return self.disagreement if self.rmse is None else self.rmse
+        return self.disagreement if self.rmse is None else _rounded(self.rmse, _COMPARED_DIGITS)
 
     @property
     def disagreement(self) -> float:
@@ -49,7 +50,7 @@ class Limits(NamedTuple):
         least, measures = self.min_confidence, point.measures
         return (
             (self.max_rows is None or point.groups <= self.max_rows)
-            and (self.max_rmse is None or point.loss <= self.max_rmse)
+            and (self.max_rmse is None or (point.rmse or 0) <= self.max_rmse)
             and (least is None or (measures is not None and measures.reaches_confidence(least)))
         )
 
@@ -127,6 +128,7 @@ class ParetoSearch:
         if self.limits != Limits() and not self.limits.choose(self.points.values()):
             self._try([self.allowed])  # if anything is good enough, this is; smaller ones lie around it
             self._settle()
+        self._try(lhs for point in front(self.points.values()) for lhs in self._plainer(point.lhs))
 
     def _settle(self) -> None:
         while self._try(lhs for point in self._leaders() for lhs in self._neighbours(point.lhs)):
@@ -159,6 +161,11 @@ class ParetoSearch:
             yield lhs & ~bits
             for position in members(bits & self.allowed):
                 yield lhs & ~bits | 1 << position | self._lattice.above[position]
+
+    def _plainer(self, lhs: Genscheme) -> Iterator[Genscheme]:
+        """The neighbours that list fewer levels. One of them may have the very same groups."""
+        finest = self._lattice.finest
+        return (each for each in self._neighbours(lhs) if finest(each).bit_count() < finest(lhs).bit_count())
 
     def _try(self, candidates: Iterable[Genscheme]) -> bool:
         """Whether any of them was new."""
@@ -202,8 +209,8 @@ def _point(lhs: Genscheme, levels: int, spread: Spread) -> Point:
     return Point(lhs, spread.groups, levels, _rounded(rmse), _rounded(spread.largest))
 
 
-def _rounded(figure: float) -> float:
-    return float(f"{figure:.{_DIGITS}g}")
+def _rounded(figure: float, digits: int = _DIGITS) -> float:
+    return float(f"{figure:.{digits}g}")
 
 
 def _is_exact(point: Point) -> bool:

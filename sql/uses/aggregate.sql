@@ -1,7 +1,6 @@
 -- What does the table look like once it is rolled up?
-WITH leveled AS $rows
 SELECT
   $shown
-FROM leveled
+FROM $rows AS leveled
 GROUP BY $left
 ORDER BY $left

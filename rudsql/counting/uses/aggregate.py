@@ -1,6 +1,7 @@
 """A target's raw values as a measure, and the aggregate table of a roll-up."""
 
 from collections.abc import Iterable, Sequence
+from math import floor, log10
 from typing import NamedTuple
 
 from rudsql.counting.table import Table
@@ -16,7 +17,7 @@ _SUMMARIES = {"count": "COUNT($x)", "avg": "AVG(CAST($x AS DOUBLE))", "min": "MI
 
 
 class Measure(NamedTuple):
-    centred: Sql  # on its mean, so that sums of squares lose few digits
+    centred: Sql  # near its mean, so that sums of squares lose few digits
     not_finite: int  # values that it leaves out
 
 
@@ -28,17 +29,18 @@ def numeric_column(target: Level) -> Column | None:
 
 def measure(table: Table, column: Column) -> Measure:
     dialect, x = table.dialect, _if_finite(table, column, table.double(column))
-    mean, largest, finite, known = table.engine.row(
+    mean, lowest, highest, finite, known = table.engine.row(
         dialect.sql(
-            "SELECT AVG($x), MAX(ABS($x)), COUNT($x), COUNT($raw) FROM $source",
+            "SELECT AVG($x), MIN($x), MAX($x), COUNT($x), COUNT($raw) FROM $source",
             x=x,
             raw=table.raw(column),
             source=table.source(),
         )
     )
-    if finite and largest > _LARGEST:
+    if finite and (largest := max(highest, -lowest)) > _LARGEST:
         raise RudsqlError(f"{column.name!r} reaches {largest:g}, too large to square. Scale it with --query.")
-    centre = dialect.literal(float(f"{mean:.12g}") if finite else 0.0)  # the last digits vary between runs
+    # A round centre is the same in every run, and keeps sums of whole numbers exact.
+    centre = dialect.literal(round(mean, max(0, -floor(log10(highest - lowest or 1)))) if finite else 0.0)
     return Measure(dialect.sql("($x - CAST($centre AS DOUBLE))", x=x, centre=centre), known - finite)
 
 
@@ -64,7 +66,8 @@ def aggregate(table: Table, lhs: Sequence[Level], target: Level) -> Sql:
     classes, name = Classes(table, lhs, target), column_name(target)
     values = qualified("ranked", [Sql("n_g"), ANSWER, Sql("n_gh")])
     select = classes.commonest(shown(classes, "ranked", values, [name, f"{name}_count"]))
-    return Sql(f"{select}\nORDER BY {dialect.render(qualified('ranked', classes.keys))}")
+    order = [Sql(f"{key} NULLS LAST") for key in qualified("ranked", classes.keys)]
+    return Sql(f"{select}\nORDER BY {dialect.render(order)}")
 
 
 def _if_finite(table: Table, column: Column, value: Sql) -> Sql:

@@ -19,6 +19,8 @@ class Classes:
         self.dialect, self.levels = table.dialect, with_nesting(lhs)
         # An empty left side groups by a constant column.
         self.keys = numbered("level", len(self.levels)) or [WHOLE]
+        # A NULL in one of these puts a row in no class. In a nested level's parent, it is a value.
+        self.own_keys = self.keys[: len(lhs) or 1]
         values = [table.value(level) for level in self.levels] or [Sql("0")]
         self.rows = self.dialect.sql(
             "(\n  SELECT\n    $items\n  FROM $source\n)",

@@ -38,7 +38,7 @@ def split(
     def part(shape: str, name: str, rows: int, values: dict[str, Sql], source: Sql) -> Part:
         columns = in_lines(aliased(values.values(), map(identifier, values)))
         sql = dialect.sql(shape, name=identifier(name), columns=columns, source=source)
-        return Part(name, list(values), rows, str(sql))
+        return Part(name, list(values), rows, str(dialect.finished(sql)))
 
     rest = table.over(Relation(identifier(rows_name), identifier(rows_name), kept))
     matches = [

@@ -9,6 +9,7 @@ from rudsql.engines.dialect import aliased, all_of, left_join, not_null, numbere
 from rudsql.engines.embedded import Embedded
 from rudsql.model.columns import Column, Kind, Relation, Sql
 from rudsql.model.levels import Level, with_nesting, write_rule
+from rudsql.model.notation import unused_name
 
 Side = Sequence[Level]
 _STEP, _CLASS_ROWS, _AGREEING_ROWS, _POSITION = map(Sql, ("step", "n_g", "n_gh", "scan_order"))
@@ -44,7 +45,7 @@ def leave_one_out(table: Table, sides: Sequence[Side], target: Level) -> list[Sc
     """For each left side, how well each row's target is guessed from the other rows of its class."""
     statements = (
         table.dialect.sql(
-            "uses/leave_one_out.sql", rows=each.rows, left=each.keys, covered=not_null(each.keys)
+            "uses/leave_one_out.sql", rows=each.rows, left=each.keys, covered=not_null(each.own_keys)
         )
         for each in (Classes(table, lhs, target) for lhs in sides)
     )
@@ -83,10 +84,11 @@ class Guesser:
         origins = [dialect.sql(shape, given=values[name], value=value) for value in (rule, *sizes)]
         added = distinct_names([f"{name}_rule", f"{name}_class_rows", f"{name}_agreeing_rows"], taken=columns)
         values[name] = dialect.sql("COALESCE($given, $guess)", given=values[name], guess=guess)
+        in_order, position = _in_order(table)
         return dialect.sql(
             "SELECT $shown FROM $guesses AS guesses ORDER BY $position",
             shown=aliased([*values.values(), *origins], map(dialect.identifier, [*columns, *added])),
-            guesses=self._guesses(table, carried | {_POSITION: _position(table)}),
+            guesses=self._guesses(in_order, carried | {_POSITION: position}),
             position=qualified("guesses", [_POSITION]),
         )
 
@@ -100,7 +102,10 @@ class Guesser:
         for alias, lhs in zip(rules, self._chain, strict=True):
             classes = Classes(self._known, lhs, self._target)
             keys = [ours[level] for level in classes.levels] or qualified("asked", [WHOLE])
-            same = (Sql(f"{x} = {y}") for x, y in zip(keys, qualified(alias, classes.keys), strict=True))
+            same = (
+                Sql(f"{x} = {y}") if key in classes.own_keys else self._dialect.spell("same", x=x, y=y)
+                for key, x, y in zip(classes.keys, keys, qualified(alias, classes.keys), strict=True)
+            )
             source = left_join(
                 source, subquery(classes.commonest([*classes.keys, *fetched])), alias, all_of(same)
             )
@@ -123,9 +128,18 @@ def _sorted_by(table: Table, columns: Sequence[Column]) -> list[Sql]:
     return [Sql(f"{table.column(column)} NULLS LAST") for column in columns]
 
 
-def _position(table: Table) -> Sql:
-    """Files and frames keep their order. A warehouse's rows have none, so they are sorted."""
+def _in_order(table: Table) -> tuple[Table, Sql]:
+    """The table with its rows numbered before a join can shuffle them, and that number.
+
+    Files and frames keep their order. A warehouse's rows have none, so they are sorted.
+    """
+    dialect = table.dialect
     if isinstance(table.engine, Embedded):
-        return Sql("ROW_NUMBER() OVER ()")
-    sortable = [column for column in table.columns.values() if column.kind is not Kind.NESTED]
-    return table.dialect.sql("ROW_NUMBER() OVER (ORDER BY $order)", order=_sorted_by(table, sortable))
+        number = Sql("ROW_NUMBER() OVER ()")
+    else:
+        sortable = [column for column in table.columns.values() if column.kind is not Kind.NESTED]
+        number = dialect.sql("ROW_NUMBER() OVER (ORDER BY $order)", order=_sorted_by(table, sortable))
+    added = Column(unused_name("position", table.columns), Kind.INTEGER, "BIGINT")
+    shape = "(SELECT *, $number AS $name FROM $source)"
+    rows = dialect.sql(shape, number=number, name=dialect.identifier(added.name), source=table.source())
+    return table.over(Relation(rows, rows, table.columns)), table.raw(added)
