@@ -1,4 +1,3 @@
--- What is each row's key? The source is joined to the mapping tables, and their codes
--- are packed into 63-bit words.
-SELECT $words
+-- What are each row's codes? The source is joined to the mapping tables.
+SELECT $codes
 FROM $source

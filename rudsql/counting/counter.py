@@ -1,15 +1,17 @@
 """Answers a planner's requests for counts, with as few scans as it can."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
+from rudsql.counting.encoded import Encoded
 from rudsql.counting.fragments import BYTES_PER_CELL, MAX_FRAGMENTS, fragmented_classes
 from rudsql.counting.in_place import InPlace
 from rudsql.counting.mapping import Encoder
+from rudsql.counting.pivot import Pivot, find_pivot
 from rudsql.counting.plan import Planner
-from rudsql.counting.root import SAMPLE_ROWS, Packed, Root
+from rudsql.counting.root import SAMPLE_ROWS, Root
 from rudsql.counting.statements import Query, Statement
 from rudsql.counting.table import Table
 from rudsql.engines.base import Row
@@ -41,6 +43,9 @@ class Counter:
         self._scale = 1 << max(0, 62 - root.rows.bit_length())
         self._sums: dict[Query, list[Row]] = {}  # for the rows not covered, then for those covered
         self._rows_with_target: dict[int, int] = {0: root.rows}
+        self._sides: dict[Genscheme, tuple[int, int]] = {}
+        self._bounds: dict[Candidate, Query] = {}
+        self._pivots: dict[tuple[int, int], Pivot | None] = {}
 
     @classmethod
     def of(
@@ -71,14 +76,25 @@ class Counter:
 
     def count(self, candidates: Sequence[Candidate], *, null_targets: bool = False) -> list[Measures]:
         """`null_targets` makes NULL a value on the right side, whatever it is on the left."""
-        sides = {right: self._side(right) for right in {right for _, right in candidates}}
+        queries = [self._query(candidate) for candidate in candidates]
         if null_targets:
-            sides = {right: (mask, 0) for right, (mask, _) in sides.items()}
-        queries = [Query(*self._side(left), *sides[right]) for left, right in candidates]
-        # A baseline is the histogram of the target among the rows with none of the NULL flags.
-        baselines = [Query(flags, flags, right, right_flags) for _, flags, right, right_flags in queries]
+            queries = [query._replace(right_flags=0) for query in queries]
+        baselines = list(map(_baseline, queries))
         self._run({*queries, *baselines})
         return list(map(self._measures, queries, baselines))
+
+    def prefetch(self, measured: Iterable[Candidate], bounded: Iterable[Candidate]) -> None:
+        """Counts in one plan what `count` and `known_bound` will be asked."""
+        queries = {self._query(candidate) for candidate in measured}
+        self._bounds = {candidate: _bound(self._query(candidate)) for candidate in bounded}
+        self._run({*queries, *map(_baseline, queries), *self._bounds.values()})
+
+    def known_bound(self, candidate: Candidate) -> tuple[int, int] | None:
+        """A candidate's `pairs_bound` and `rows`, if only they were counted."""
+        if candidate not in self._bounds or not (sums := self._sums.get(self._bounds[candidate])):
+            return None
+        rows, _, squares, *_ = sums[1]
+        return (squares - rows) // 2, rows
 
     def spreads(self, genschemes: Sequence[Genscheme]) -> list[Spread]:
         """Needs a counter that was made with a `measure`."""
@@ -89,38 +105,36 @@ class Counter:
         results = self.engine.each(
             self.engine.dialect.sql("spread.sql", cells=each.cells()) for each in statements
         )
-        found = {
-            statement.leaves[node].mask: Spread(
-                int(groups), int(values), float(error or 0), float(largest or 0)
-            )
-            for statement, rows in zip(statements, results, strict=True)
-            for node, groups, values, error, largest in rows
-        }
-        return [found.get(mask, Spread(0, 0, 0.0, 0.0)) for mask in masks]
-
-    def rehearse(self, search: Callable[["Counter"], object]) -> None:
-        """Runs a search on a sample, then counts all that it asked for in one plan.
-
-        Scans are then shared across strata. What the sample missed is counted when it is asked for.
-        """
-        if self.root.rows < self.root.costs.rehearse_above or self.engine.options.get("timeout"):
-            return
-        with Embedded({"threads": self.engine.options.get("threads")}) as scratch:
-            understudy = Counter(Packed.of_keys(scratch, self.root.layout, self.root.sample), self.lattice)
-            search(understudy)
-        self._run(understudy._sums)
+        found = {}
+        for statement, rows in zip(statements, results, strict=True):
+            by_node = {row[0]: row[1:] for row in rows}
+            for mask, node in statement.nodes.items():
+                groups, values, error, largest = by_node.get(node, (0, 0, 0, 0))
+                found[mask] = Spread(int(groups), int(values), float(error or 0), float(largest or 0))
+        return [found[mask] for mask in masks]
 
     @cached_property
     def _planner(self) -> Planner:
         root = self.root
         return Planner(
-            root.layout.fields, root.sample if root.rows > SAMPLE_ROWS / 8 else [], root.rows, root.costs
+            root.layout.fields,
+            root.layout.sizes,
+            root.sample if root.rows > SAMPLE_ROWS / 8 else [],
+            root.rows,
+            root.costs,
         )
 
+    def _query(self, candidate: Candidate) -> Query:
+        return Query(*self._side(candidate[0]), *self._side(candidate[1]))
+
     def _side(self, genscheme: Genscheme) -> tuple[int, int]:
-        layout = self.root.layout
-        mask = image(genscheme, layout.masks)
-        return mask, image(self.lattice.finest(genscheme), layout.null_flags) if mask & layout.any_flag else 0
+        """A genscheme's mask, and the NULL flags that exclude a row from it."""
+        if (side := self._sides.get(genscheme)) is None:
+            layout = self.root.layout
+            mask = image(genscheme, layout.masks)
+            flags = image(self.lattice.finest(genscheme), layout.null_flags) if mask & layout.any_flag else 0
+            side = self._sides[genscheme] = mask, flags
+        return side
 
     def _run(self, queries: Iterable[Query]) -> None:
         by_histogram: dict[int, list[Query]] = {}
@@ -130,19 +144,17 @@ class Counter:
         if not by_histogram:
             return
         total, done = sum(map(len, by_histogram.values())), 0
-        asked: list[list[tuple[int, Query]]] = []
+        asked: list[list[Query]] = []
 
         def statements() -> Iterator[Sql]:
             for tree in self._planner.plan(list(by_histogram)):
-                statement = Statement(self.root, tree)
-                batch = [
-                    (node, query)
-                    for node, leaf in enumerate(statement.leaves)
-                    for query in by_histogram[leaf.mask]
-                ]
-                if (fragments := self._fragments_for(statement)) > 1:
-                    self._run_fragments(statement, batch, fragments)
+                leaves = tree.leaves()
+                batch = [query for leaf in leaves for query in by_histogram[leaf.mask]]
+                cells = sum(leaf.cells for leaf in leaves)
+                if (fragments := self._fragments_for(cells)) > 1:
+                    self._run_fragments(Statement(self.root, tree), batch, fragments)
                 else:
+                    statement = Statement(self.root, tree, self._pivot_for(batch) if tree.children else None)
                     asked.append(batch)
                     yield statement.sums(statement.classes(statement.cells(), batch), self._scale)
 
@@ -151,31 +163,41 @@ class Counter:
             done += len(asked[number])
             self.engine.report("Counting", done, total)
 
-    def _fragments_for(self, statement: Statement) -> int:
+    def _pivot_for(self, batch: Sequence[Query]) -> Pivot | None:
+        """A pivot serves queries on one right side, and those that need no more of it than its NULLs."""
+        right, flags = max((query.right, query.right_flags) for query in batch)
+        if not isinstance(self.root, Encoded) or any(
+            query.left & right or query.right_flags != flags or query.right not in (right, flags)
+            for query in batch
+        ):
+            return None
+        if (right, flags) not in self._pivots:
+            self._pivots[right, flags] = find_pivot(self.root, right, flags)
+        return self._pivots[right, flags]
+
+    def _fragments_for(self, cells: float) -> int:
         if not isinstance(self.engine, Embedded):
             return 1
-        needed = sum(leaf.cells for leaf in statement.leaves) * BYTES_PER_CELL * self.engine.workers
+        needed = cells * BYTES_PER_CELL * self.engine.workers
         return MAX_FRAGMENTS if self._fragments else ceil(needed / self.engine.memory_bytes)
 
-    def _run_fragments(
-        self, statement: Statement, batch: Sequence[tuple[int, Query]], fragments: int
-    ) -> None:
+    def _run_fragments(self, statement: Statement, batch: Sequence[Query], fragments: int) -> None:
         assert isinstance(self.engine, Embedded)
-        for right in {query.right for _, query in batch}:
-            queries = [(node, query) for node, query in batch if query.right == right]
+        for right in {query.right for query in batch}:
+            queries = [query for query in batch if query.right == right]
             classes, scratch = fragmented_classes(self.engine, statement, queries, fragments)
             self._store(queries, self.engine.rows(statement.sums(classes, self._scale)))
             self.engine.drop(*scratch)
 
-    def _store(self, batch: Sequence[tuple[int, Query]], rows: Sequence[Row]) -> None:
+    def _store(self, batch: Sequence[Query], rows: Sequence[Row]) -> None:
         sums: list[list[Row]] = [[_NO_ROWS, _NO_ROWS] for _ in batch]
         for row in rows:
             sums[row[0]][row[1]] = tuple(map(int, row[2:]))
-        for (_, query), (apart, covered) in zip(batch, sums, strict=True):
-            counted = apart[0] + covered[0]
+        for query, both in zip(batch, sums, strict=True):
+            counted = both[0][0] + both[1][0]
             if self._rows_with_target.setdefault(query.right_flags, counted) != counted:
                 raise _table_changed()
-            self._sums[query] = [apart, covered]
+            self._sums[query] = both
 
     def _measures(self, query: Query, baseline: Query) -> Measures:
         apart, (rows, groups, squares, joint_squares, majority, impurity) = self._sums[query]
@@ -195,6 +217,16 @@ class Counter:
             pairs + (apart[2] - apart[0]) // 2,
             agreeing + (apart[3] - apart[0]) // 2,
         )
+
+
+def _baseline(query: Query) -> Query:
+    """The histogram of the target among the rows that a query covers."""
+    return Query(query.left_flags, query.left_flags, query.right, query.right_flags)
+
+
+def _bound(query: Query) -> Query:
+    """The histogram of the left side alone, with NULL as a value, among the rows with a target."""
+    return Query(query.left, 0, query.right_flags, query.right_flags)
 
 
 def _table_changed() -> EngineError:

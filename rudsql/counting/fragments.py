@@ -12,14 +12,14 @@ BYTES_PER_CELL = 100  # in a hash table, with its copies on other threads
 
 
 def fragmented_classes(
-    engine: Embedded, statement: Statement, queries: Sequence[tuple[int, Query]], wanted: int
+    engine: Embedded, statement: Statement, queries: Sequence[Query], wanted: int
 ) -> tuple[Sql, list[Sql]]:
     """What `statement.classes` gives, merged from at most `wanted` fragments, and the tables to drop after.
 
     All the queries have one right side.
     """
     dialect = engine.dialect
-    right = statement.picked(queries[0][1].right)
+    right = statement.picked(queries[0].right)
     names = numbered("class", len(right))
     select = dialect.sql(
         "right_classes.sql", classes=aliased(right, names), names=names, rows=statement.rows()

@@ -4,12 +4,12 @@ A level's code is its rank among the values that share its parents. So the field
 genscheme's levels, taken together, number its classes in few bits.
 """
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from rudsql.counting.root import MEASURE, WORD_BITS, Layout, Packed, offset
+from rudsql.counting.encoded import Encoded
+from rudsql.counting.root import MEASURE, Layout
 from rudsql.counting.table import Table
-from rudsql.engines.base import Row
 from rudsql.engines.dialect import aliased, all_of, left_join, numbered, qualified
 from rudsql.engines.embedded import Embedded
 from rudsql.model.bits import members
@@ -18,16 +18,19 @@ from rudsql.model.lattice import RollupLattice
 from rudsql.model.levels import Level
 from rudsql.model.rollups import Rollup, rolls_up
 
+_JOINS_TOGETHER = 32
 _FEW_VALUES = 1000  # ranking so few costs less than asking which levels to drop
 
 
-@dataclass
+@dataclasses.dataclass
 class Mapping:
     """One attribute: its distinct values, and then the codes that they map to."""
 
     levels: dict[int, Level]  # by position in the lattice
     table: Sql = Sql()  # noqa: RUF009
     rows: int = 0
+    fields: dict[int, int] = dataclasses.field(default_factory=dict)  # of the layout, by code
+    null_codes: list[int] | None = None
 
     @property
     def keys(self) -> list[Level]:
@@ -49,10 +52,8 @@ class Encoder:
         self.engine, self.dialect, self.table, self.lattice = engine, engine.dialect, table, lattice
         self.null_is_value = null_is_value
         self.layout = Layout.empty(len(lattice.levels))
-        self._source = table.source(lattice.levels)
-        self._word_parts: dict[int, list[Sql]] = {}
 
-    def encode(self, *, min_pairs: int = 0, keep: int = 0, measure: Sql | None = None) -> Packed:
+    def encode(self, *, min_pairs: int = 0, keep: int = 0, measure: Sql | None = None) -> Encoded:
         """Encodes the source, less the levels outside `keep` that cannot reach `min_pairs` even alone."""
         mappings = [
             Mapping({position: self.lattice.levels[position] for position in members(bits)})
@@ -68,20 +69,16 @@ class Encoder:
         self._replace(mappings, "mapping", [self._ranks(mapping) for mapping in mappings])
 
         self.engine.report("Encoding rows")
-        self._source = self.table.source(key for mapping in mappings for key in mapping.keys)
         extents = self.engine.each(self._extent(mapping) for mapping in mappings)
-        for number, (mapping, (extent,)) in enumerate(zip(mappings, extents, strict=True)):
-            self._join(mapping, f"mapping{number}", extent)
-        words = [
-            Sql(" | ".join(self._word_parts.get(word, ["0::BIGINT"]))) for word in range(self.layout.words)
-        ]
-        items = aliased(words, numbered("word", len(words))) + (
-            aliased([measure], [MEASURE]) if measure else []
+        for mapping, (extent,) in zip(mappings, extents, strict=True):
+            self._lay_out(mapping, *extent)
+        select = self._encoded(
+            [mapping for mapping in mappings if mapping.fields],
+            aliased([measure], [MEASURE]) if measure else [],
         )
-        encoded = self.engine.create(
-            "encoded", self.dialect.sql("encode.sql", words=items, source=self._source)
+        return Encoded(
+            self.engine, self.layout, *self.engine.create("encoded", select), measured=measure is not None
         )
-        return Packed(self.engine, self.layout, *encoded, measured=measure is not None)
 
     def _replace(self, mappings: Sequence[Mapping], purpose: str, selects: Sequence[Sql]) -> None:
         outdated = [mapping.table for mapping in mappings if mapping.rows > _FEW_VALUES]
@@ -166,48 +163,84 @@ class Encoder:
             mapping=mapping.table,
         )
 
-    def _lay_out(self, mapping: Mapping, largest: Sequence[int]) -> list[int]:
-        """Gives each of the mapping's codes a field, in one word if they fit."""
-        self.layout.reserve(sum(code.bit_length() for code in largest))
-        fields = [self.layout.add_field(code) for code in largest]
-        flags = dict(zip(mapping.witnesses, fields[len(mapping.levels) :], strict=True))
-        for (position, level), rank in zip(mapping.levels.items(), fields, strict=False):
+    def _lay_out(self, mapping: Mapping, largest: Sequence[int | None], null_codes: list[int] | None) -> None:
+        """Gives a field to each of the mapping's codes that varies."""
+        mapping.null_codes, masks = null_codes, []
+        for code, most in enumerate(largest):
+            masks.append(self.layout.add_field(most or 0))
+            if most:
+                mapping.fields[code] = len(self.layout.fields) - 1
+        flags = dict(zip(mapping.witnesses, masks[len(mapping.levels) :], strict=True))
+        for (position, level), rank in zip(mapping.levels.items(), masks, strict=False):
             self.layout.masks[position] = rank | flags[level.null_witness]
             self.layout.null_flags[position] = 0 if self.null_is_value else flags[level.null_witness]
-        return fields
 
-    def _join(self, mapping: Mapping, alias: str, extent: Row) -> None:
-        largest, null_codes = extent
-        fields = self._lay_out(mapping, [code or 0 for code in largest])
-        shifts: dict[int, dict[int, int]] = {}  # word -> code -> shift
-        for code, mask in enumerate(fields):
-            if mask:
-                word, shift = divmod(offset(mask), WORD_BITS)
-                shifts.setdefault(word, {})[code] = shift
-        if not shifts:
-            return
-
-        keys = numbered("key", len(mapping.keys))
-        # Null-safe joins are slow. A single key needs none: the rows that `=` misses are the NULLs.
-        null_safe = (null_codes and len(keys) > 1) or mapping.keys[0].rollup.column.kind is Kind.NESTED
-        matches = [
-            self.dialect.sql(
-                "$x IS NOT DISTINCT FROM $y" if null_safe else "$x = $y", x=self.table.value(level), y=key
+    def _encoded(self, mappings: Sequence[Mapping], carried: Sequence[Sql]) -> Sql:
+        keys = [key for mapping in mappings for key in mapping.keys]
+        if len(mappings) <= _JOINS_TOGETHER:
+            return self._joined(
+                mappings, self.table.source(keys), {key: self.table.value(key) for key in keys}, carried
             )
-            for level, key in zip(mapping.keys, qualified(alias, keys), strict=True)
-        ]
-        packed = []
-        for word, codes in shifts.items():
-            packed.append(
-                Sql(
-                    " | ".join(f"(code{code} << {shift})" for code, shift in codes.items())
-                    + f" AS word{word}"
-                )
-            )
-            missed = sum(null_codes[code] << shift for code, shift in codes.items()) if null_codes else None
-            part = f"{alias}.word{word}" if missed is None else f"COALESCE({alias}.word{word}, {missed})"
-            self._word_parts.setdefault(word, []).append(Sql(part))
-        table = self.dialect.sql(
-            "(SELECT $items FROM $mapping)", items=[*keys, *packed], mapping=mapping.table
+        # Planning is quadratic in the joins. So a wide table is encoded in parts, which a row's number joins again.
+        copy, _ = self.engine.create(
+            "keys", self.dialect.sql("FROM $rows", rows=self.table.select(keys, carried))
         )
-        self._source = left_join(self._source, table, alias, all_of(matches))
+        names = dict(zip(keys, numbered("level", len(keys)), strict=True))
+        size = _JOINS_TOGETHER // 2
+        parts = self.engine.create_each(
+            "part",
+            (
+                self._joined(
+                    mappings[start : start + size], Sql(f"{copy} AS src"), names, [Sql("src.rowid AS number")]
+                )
+                for start in range(0, len(mappings), size)
+            ),
+        )
+        first = self.dialect.sql(
+            "(SELECT $items FROM $copy)",
+            items=[Sql("rowid AS number"), *[MEASURE][: len(carried)]],
+            copy=copy,
+        )
+        source = Sql(first + "".join(f"\n  JOIN {part} USING (number)" for part, _ in parts))
+        return self.dialect.sql("encode.sql", codes=Sql("* EXCLUDE (number)"), source=source)
+
+    def _joined(
+        self, mappings: Sequence[Mapping], source: Sql, values: dict[Level, Sql], carried: Sequence[Sql]
+    ) -> Sql:
+        codes = []
+        for number, mapping in enumerate(mappings):
+            alias, keys, null_codes = (
+                f"mapping{number}",
+                numbered("key", len(mapping.keys)),
+                mapping.null_codes,
+            )
+            # Null-safe joins are slow. A single key needs none: the rows that `=` misses are the NULLs.
+            null_safe = (null_codes and len(keys) > 1) or mapping.keys[0].rollup.column.kind is Kind.NESTED
+            matches = [
+                self.dialect.sql(
+                    "$x IS NOT DISTINCT FROM $y" if null_safe else "$x = $y", x=values[level], y=key
+                )
+                for level, key in zip(mapping.keys, qualified(alias, keys), strict=True)
+            ]
+            narrow = []
+            for code, field in mapping.fields.items():
+                narrow.append(Sql(f"code{code}::{_narrowest_type(self.layout.sizes[field])} AS code{code}"))
+                value = f"{alias}.code{code}"
+                codes.append(
+                    Sql(
+                        f"{f'COALESCE({value}, {null_codes[code]})' if null_codes else value} AS field{field}"
+                    )
+                )
+            table = self.dialect.sql(
+                "(SELECT $items FROM $mapping)", items=[*keys, *narrow], mapping=mapping.table
+            )
+            source = left_join(source, table, alias, all_of(matches))
+        return self.dialect.sql("encode.sql", codes=[*codes, *carried] or Sql("0 AS nothing"), source=source)
+
+
+def _narrowest_type(size: int) -> str:
+    return next(
+        name
+        for name, bits in (("UTINYINT", 8), ("USMALLINT", 16), ("UINTEGER", 32), ("BIGINT", 63))
+        if size <= 1 << bits
+    )

@@ -16,8 +16,12 @@ from rudsql.model.bits import members
 
 _TIERS = 3  # of unions between the root and a wanted cuboid
 _CACHED_CELLS = 80_000  # grouping into this many cells takes twice as long for each row
+_CACHED_DENSE_CELLS = 1_000_000
+_NEW_CELL = 4  # costs so many regrouped ones
 _STATEMENT_CELLS = 500_000
 _PLANNED_TOGETHER = 16_000  # planning is quadratic in this
+_MIN_SHRINK = 4  # how much smaller than its source a union must be
+_SERVING = 2.5
 _WORTH_PLANNING = 20_000  # cells to regroup; for fewer, a plan costs more than it saves
 _ENTROPY_ROWS = 512
 
@@ -29,6 +33,7 @@ class Costs(NamedTuple):
     scan: float  # for each row of the root
     leaves: int  # the most cuboids to ask for in one statement
     rehearse_above: int  # rows, for a search on the sample to pay
+    dense_cells: int = 0  # up to so many possible cells, a scan counts in an array
 
 
 @dataclass(slots=True)
@@ -52,14 +57,13 @@ class _Wanted:
 
 
 class Planner:
-    def __init__(self, fields: Sequence[int], sample: Sequence[int], rows: int, costs: Costs) -> None:
+    def __init__(
+        self, fields: Sequence[int], sizes: Sequence[int], sample: Sequence[int], rows: int, costs: Costs
+    ) -> None:
         self._masks, self._sample, self._rows, self._costs = fields, sample, max(rows, 1), costs
         codes = [Counter(map(mask.__and__, sample[:_ENTROPY_ROWS])) for mask in fields]
         self._weights = [_entropy(counts) + 0.02 for counts in codes]
-        self._cardinalities = [
-            1 << mask.bit_count() if 1 in counts.values() else max(len(counts), 1)
-            for mask, counts in zip(fields, codes, strict=True)
-        ]
+        self._sizes = sizes
         self._lowest_bits = sum(mask & -mask for mask in fields)
         self._field_at = {(mask & -mask).bit_length() - 1: number for number, mask in enumerate(fields)}
 
@@ -93,8 +97,14 @@ class Planner:
             for mask, weight, served in self._growth(wanted, holders, left):
                 cells = _scaled(source, weight) if source else self._estimate(mask)
                 count = served.bit_count()
-                grouping = rows * each_row * min(1 + cells / _CACHED_CELLS, 6)
-                serving = cells * min(count, 2.5 * sqrt(count) if tiers > 1 else inf) if count > 1 else 0
+                if best[0] and cells * _MIN_SHRINK > rows and cells * count > fixed:
+                    break
+                is_dense = not source and self._possible_cells(mask) <= self._costs.dense_cells
+                grouping = (
+                    rows * each_row * min(1 + cells / (_CACHED_DENSE_CELLS if is_dense else _CACHED_CELLS), 6)
+                )
+                grouping += cells * _NEW_CELL
+                serving = cells * min(count, _SERVING * sqrt(count) if tiers > 1 else inf) if count > 1 else 0
                 if (cost := (fixed + grouping + serving) / count) < best_cost:
                     best_cost, best = cost, (served, cells)
                 elif cost > 1.5 * best_cost:
@@ -152,9 +162,12 @@ class Planner:
                 mask, weight = mask | self._masks[number], weight + self._weights[number]
                 del outside[number]
 
+    def _possible_cells(self, mask: int) -> int:
+        return prod(self._sizes[number] for number in self._fields_of(mask))
+
     def _estimate(self, mask: int) -> float:
         """How many cells the whole root has, by Fisher's log series on the sample."""
-        most = min(self._rows, prod(self._cardinalities[number] for number in self._fields_of(mask)))
+        most = min(self._rows, self._possible_cells(mask))
         if not self._sample:
             return most
         seen = list(Counter(map(mask.__and__, self._sample)).values())

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from rudsql.counting.pivot import Pivot
 from rudsql.counting.plan import Cuboid
 from rudsql.counting.root import MEASURE, Root
 from rudsql.engines.dialect import aliased, all_of, numbered, qualified, subquery
@@ -10,13 +11,21 @@ from rudsql.model.columns import Sql
 
 _BIGINT_SQUARES = 3_000_000_000  # the square of a larger count may not fit in 63 bits
 
-# What cells carry besides their weight where the root has a measure: name, from rows, from cells.
-_TALLIES = (
-    ("known", "COUNT($x)", "SUM($x)"),
-    ("total", "SUM($x)", "SUM($x)"),
-    ("squares", "SUM($x * $x)", "SUM($x)"),
-    ("lowest", "MIN($x)", "MIN($x)"),
-    ("highest", "MAX($x)", "MAX($x)"),
+
+class Tally(NamedTuple):
+    """Something that cells carry besides their weight."""
+
+    name: str
+    of_rows: str
+    of_cells: str = "SUM($x)"
+
+
+_OF_MEASURE = (
+    Tally("known", "COUNT($x)"),
+    Tally("total", "SUM($x)"),
+    Tally("squares", "SUM($x * $x)"),
+    Tally("lowest", "MIN($x)", "MIN($x)"),
+    Tally("highest", "MAX($x)", "MAX($x)"),
 )
 
 
@@ -30,92 +39,191 @@ class Query(NamedTuple):
 
 
 class Statement:
-    def __init__(self, root: Root, tree: Cuboid, *, measured: bool = False) -> None:
-        self._root, self._tree, self._dialect = root, tree, root.engine.dialect
+    def __init__(
+        self, root: Root, tree: Cuboid, pivot: Pivot | None = None, *, measured: bool = False
+    ) -> None:
+        self._root, self._tree, self._pivot, self._dialect = root, tree, pivot, root.engine.dialect
         self._slots = root.slots(tree.mask)
         self.keys = numbered("key", len(self._slots))
-        self._tallies = _TALLIES if measured else ()
+        self._measured = _OF_MEASURE if measured else ()
         self._wide = self._dialect.spell("count_type" if root.rows < _BIGINT_SQUARES else "wide_count_type")
-        self.leaves = tree.leaves()
-
-    def cells(self, rows: Sql | None = None) -> Sql:
-        """The cells of all leaves, each with the leaf's number as its node."""
-        dialect, tree, keys = self._dialect, self._tree, self.keys
-        rows = rows or self.rows()
-        if tree.children and tree.cells > self._root.rows / 2 and not self._tallies:
-            cells = dialect.sql(
-                "(SELECT 0 AS node, $keys, part AS weight FROM $rows AS scanned)", keys=keys, rows=rows
-            )
-        else:
-            tallies = [
-                Sql(f"{dialect.sql(of_rows, x=MEASURE)} AS {name}") for name, of_rows, _ in self._tallies
-            ]
-            total = Sql("COUNT(*)" if self._root.weight == "1" else "SUM(part)")
-            cells = subquery(
-                dialect.sql("cuboid.sql", columns=keys + tallies, keys=keys, total=total, rows=rows)
-            )
-        nodes = [tree]
-        while any(node.children for node in nodes):
-            steps = [
-                (number, child) for number, node in enumerate(nodes) for child in node.children or [node]
-            ]
-            cells = self._regroup(cells, steps)
-            nodes = [child for _, child in steps]
-        return cells
+        self._is_grouped = measured or not tree.children or tree.cells <= root.rows / 2
+        self.nodes: dict[int, int] = {}  # the node of each leaf, by its mask
+        self._depths = self._number_nodes()
 
     def rows(self) -> Sql:
         return self._root.select(self._tree.mask, self._slots)
+
+    def cells(self, rows: Sql | None = None) -> Sql:
+        """The cells of the leaves, each with its node. Cells of other nodes may be among them."""
+        depths = [self._scan(rows)]
+        first = 0 if 0 in self.nodes.values() else 1  # the first depth with a leaf
+        if not self._root.shares_cells or first == len(self._depths):
+            for steps in self._depths:
+                depths.append(self._regroup(depths[-1], steps))
+            return depths[-1]
+        names = numbered("depth", 1 + len(self._depths))
+        depths += [self._regroup(name, steps) for name, steps in zip(names, self._depths, strict=False)]
+        everything = Sql(" UNION ALL ".join(f"FROM {name}" for name in names[first:]))
+        return self._dialect.sql(
+            "(WITH $depths $everything)", depths=aliased(names, depths), everything=everything
+        )
 
     def picked(self, mask: int) -> list[Sql]:
         """The part of each key that `mask` keeps."""
         selectors = zip(self.keys, self._root.selectors(mask, self._slots), strict=True)
         return [self._dialect.sql(self._root.pick, key=key, selector=selector) for key, selector in selectors]
 
-    def classes(self, cells: Sql, queries: Sequence[tuple[int, Query]]) -> Sql:
-        """For each query, given with its node, a row for each class of its left side."""
-        selectors, slots = self._root.selectors, self._slots
-        columns = {"keep": [selectors(query.left, slots) for _, query in queries]}
-        tests = {}
-        for name, side in (("cover", 1), ("need", 3)):
-            flags = [selectors(query[side], slots) for _, query in queries]
-            used = [slot for slot in range(len(slots)) if any(row[slot] for row in flags)]
-            columns[name] = [[row[slot] for slot in used] for row in flags]
-            tests[name] = all_of(self._applied(self._root.is_clear, name, [self.keys[slot] for slot in used]))
+    def classes(self, cells: Sql, queries: Sequence[Query]) -> Sql:
+        """A row for each class of each query's left side. A query's place in the list is its `candidate`."""
+        nodes = [(candidate, self.nodes[query.left | query.right]) for candidate, query in enumerate(queries)]
+        selectors: dict[str, list[list[int]]] = {}
+        is_covered = self._has_none("cover", [query.left_flags for query in queries], selectors)
+        if self._pivot:
+            return self._pivoted_classes(self._pivot, cells, self._steps(nodes, selectors), is_covered)
+        has_target = self._has_none("need", [query.right_flags for query in queries], selectors)
+        selectors["keep"] = [self._root.selectors(query.left, self._slots) for query in queries]
         return self._dialect.sql(
             "classes.sql",
             cells=cells,
-            steps=self._steps([node for node, _ in queries], columns),
+            steps=self._steps(nodes, selectors),
             keys=self.keys,
             picked=aliased(self._applied(self._root.pick, "keep", self.keys), self.keys),
-            is_covered=tests["cover"],
-            has_target=tests["need"],
+            is_covered=is_covered,
+            has_target=has_target,
             wide=self._wide,
         )
 
     def sums(self, classes: Sql, scale: int) -> Sql:
         return self._dialect.sql("sums.sql", classes=subquery(classes), scale=scale, wide=self._wide)
 
-    def _regroup(self, cells: Sql, steps: Sequence[tuple[int, Cuboid]]) -> Sql:
-        dialect = self._dialect
-        selectors = [self._root.selectors(child.mask, self._slots) for _, child in steps]
-        copied = [Sql(f"cells.{name} AS {name}_part") for name, _, _ in self._tallies]
+    def _number_nodes(self) -> list[list[tuple[int, int, int]]]:
+        """For each depth below the scan, its nodes, each with its parent and its mask.
+
+        Where a depth cannot be read twice, a leaf that ends early is handed down to the last one.
+        """
+        tree, shares = self._tree, self._root.shares_cells
+        is_ready = self._is_grouped and not self._pivot  # whether the scan's cells can serve as a leaf's
+        parents, depths, count = [(0, tree)], [], 1
+        while not is_ready or any(cuboid.children for _, cuboid in parents):
+            steps, children = [], []
+            for parent, cuboid in parents:
+                for child in cuboid.children or [cuboid]:
+                    if shares and is_ready and child.mask == cuboid.mask and not child.children:
+                        self.nodes[child.mask] = parent
+                    else:
+                        steps.append((count, parent, child.mask))
+                        children.append((count, child))
+                        count += 1
+            depths += [steps] if steps else []
+            parents, is_ready = children, True
+        self.nodes.update((cuboid.mask, node) for node, cuboid in parents)
+        return depths
+
+    def _scan(self, some_rows: Sql | None) -> Sql:
+        dialect, keys = self._dialect, self.keys
+        dense = (
+            None
+            if some_rows or not self._is_grouped
+            else self._root.dense_cells(self._tree.mask, self._slots)
+        )
+        rows = some_rows or self.rows()
+        if dense:
+            cells = dense
+        elif self._is_grouped:
+            tallies = [
+                Sql(f"{dialect.sql(each.of_rows, x=MEASURE)} AS {each.name}") for each in self._measured
+            ]
+            total = Sql("COUNT(*)" if self._root.weight == "1" else "SUM(part)")
+            cells = subquery(
+                dialect.sql("cuboid.sql", columns=keys + tallies, keys=keys, total=total, rows=rows)
+            )
+        else:
+            cells = dialect.sql(
+                "(SELECT 0 AS node, $keys, part AS weight FROM $rows AS scanned)", keys=keys, rows=rows
+            )
+        return self._pivoted(self._pivot, cells) if self._pivot else cells
+
+    def _regroup(self, cells: Sql, steps: Sequence[tuple[int, int, int]]) -> Sql:
+        dialect, selectors = self._dialect, self._root.selectors
+        kept = ~self._pivot.right if self._pivot else -1
+        more = self._pivot.weights[1:] if self._pivot else []
+        tallies = [*self._measured, *(Tally(name, "", "CAST(SUM($x) AS BIGINT)") for name in more)]
+        copied = [Sql(f"cells.{each.name} AS {each.name}_part") for each in tallies]
         merged = [
-            Sql(f"{dialect.sql(merge, x=Sql(f'{name}_part'))} AS {name}") for name, _, merge in self._tallies
+            Sql(f"{dialect.sql(each.of_cells, x=Sql(f'{each.name}_part'))} AS {each.name}")
+            for each in tallies
         ]
+        masks = {"keep": [selectors(mask & kept, self._slots) for _, _, mask in steps]}
         regrouped = dialect.sql(
             "regroup.sql",
             cells=cells,
-            steps=self._steps([parent for parent, _ in steps], {"keep": selectors}),
+            steps=self._steps([step[:2] for step in steps], masks),
             picked=aliased(self._applied(self._root.pick, "keep", self.keys), self.keys) + copied,
             columns=self.keys + merged,
             keys=self.keys,
         )
         return subquery(regrouped)
 
-    def _steps(self, parents: Sequence[int], selectors: Mapping[str, list[list[int]]]) -> Sql:
-        """A table that numbers its rows as `child`, with each one's parent node and selectors."""
+    def _pivoted(self, pivot: Pivot, cells: Sql) -> Sql:
+        def equal(mask: int, key: int) -> Sql:
+            parts = zip(
+                self.picked(mask),
+                *(self._root.selectors(each, self._slots) for each in (mask, key)),
+                strict=True,
+            )
+            return all_of(Sql(f"{part} = {code}") for part, selector, code in parts if selector)
+
+        weights = [
+            " ".join(
+                f"WHEN {equal(pivot.right, lane.key)} THEN {1 << lane.shift}"
+                for lane in pivot.lanes
+                if lane.weight == number
+            )
+            for number in range(len(pivot.weights))
+        ]
+        pivoted = self._dialect.sql(
+            "pivot.sql",
+            keys=self.keys,
+            weights=aliased(
+                [Sql(f"cells.weight * CASE {cases} ELSE 0 END::BIGINT") for cases in weights], pivot.weights
+            ),
+            cells=cells,
+            has_target=equal(pivot.right_flags, 0),
+        )
+        return subquery(pivoted)
+
+    def _pivoted_classes(self, pivot: Pivot, cells: Sql, steps: Sql, is_covered: Sql) -> Sql:
+        counts = numbered("n", len(pivot.lanes))
+        unpacked = [
+            Sql(
+                f"CAST((cells.{pivot.weights[lane.weight]} >> {lane.shift}) & {(1 << lane.bits) - 1} AS {self._wide})"
+            )
+            for lane in pivot.lanes
+        ]
+        return self._dialect.sql(
+            "pivoted_classes.sql",
+            total=Sql(" + ".join(counts)),
+            squares=Sql(" + ".join(f"{count} * {count}" for count in counts)),
+            counts=counts,
+            unpacked=aliased(unpacked, counts),
+            is_covered=is_covered,
+            cells=cells,
+            steps=steps,
+        )
+
+    def _has_none(self, prefix: str, flags: Sequence[int], selectors: dict[str, list[list[int]]]) -> Sql:
+        """The test that a cell has none of its step's `flags`. Adds the columns that it reads to `selectors`."""
+        distinct = {mask: self._root.selectors(mask, self._slots) for mask in set(flags)}
+        used = [slot for slot in range(len(self._slots)) if any(row[slot] for row in distinct.values())]
+        distinct = {mask: [row[slot] for slot in used] for mask, row in distinct.items()}
+        selectors[prefix] = [distinct[mask] for mask in flags]
+        return all_of(self._applied(self._root.is_clear, prefix, [self.keys[slot] for slot in used]))
+
+    def _steps(self, children: Sequence[tuple[int, ...]], selectors: Mapping[str, list[list[int]]]) -> Sql:
+        """A table with a row for each child: its number, its parent node and its selectors."""
         names = [Sql("child"), Sql("parent")]
-        rows = [[child, parent] for child, parent in enumerate(parents)]
+        rows = [list(step) for step in children]
         for prefix, table in selectors.items():
             names += numbered(prefix, len(table[0]))
             for row, more in zip(rows, table, strict=True):

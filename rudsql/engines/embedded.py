@@ -174,6 +174,12 @@ class Embedded(Engine):
         list(self.each(self.dialect.sql("DROP TABLE $name", name=name) for name in tables))
         self._scratch.difference_update(tables)
 
+    def count_in_arrays(self, bits: int) -> bool:
+        """Has GROUP BY use an array for integer keys of up to so many bits. A borrowed connection is left as it is."""
+        if not self._borrowed and bits > 12:
+            self._in_every_session(self.dialect.sql("SET perfect_ht_threshold = $bits", bits=bits))
+        return not self._borrowed and bits > 12
+
     def describe(self, relation: Sql) -> list[Column]:
         def columns(statement: Sql) -> tuple[Column, ...]:
             bound = self.cursor().sql(statement)

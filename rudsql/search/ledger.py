@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import islice
-from math import ceil
 from typing import NamedTuple
 
 from rudsql.counting.counter import Candidate, Counter
@@ -23,7 +22,7 @@ class Goal(NamedTuple):
     min_support: Fraction
 
     def min_pairs(self, rows: int) -> int:
-        return ceil(self.min_support * pairs_among(rows))
+        return -(-pairs_among(rows) * self.min_support.numerator // self.min_support.denominator)
 
 
 class Found(NamedTuple):
@@ -45,12 +44,21 @@ class Ledger:
         lattice = self.lattice
         self._single = {0, *(1 << position | above for position, above in enumerate(lattice.above))}
 
+    def refutes(self, goal: Goal, lhs: Genscheme) -> bool:
+        """Whether a bound that was counted ahead shows that a candidate and all below it lack support."""
+        bound = self.counter.known_bound((lhs, goal.target))
+        if bound is None or bound[0] >= goal.min_pairs(bound[1]):
+            return False
+        self.counted += 1
+        self.cut_by.add("min_support")
+        return True
+
     def count(self, candidates: Iterable[Candidate]) -> list[Found]:
         """The measures of the candidates, or of the first few if `stopped` is set on return."""
         found: list[Found] = []
         pending = iter(candidates)
         while not self.stopped and (batch := list(islice(pending, _BATCH))):
-            if len(batch) > (room := self.max_candidates - self.counted):
+            if len(batch) > (room := max(self.max_candidates - self.counted, 0)):
                 del batch[room:]
                 self.stopped = f"Stopped at --max-candidates {self.max_candidates:,}."
             try:

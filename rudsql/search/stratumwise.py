@@ -7,13 +7,12 @@ from functools import cache
 from math import ceil
 from typing import Literal
 
-from rudsql.counting.counter import Counter
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import MU_PLUS_DIGITS, WORTHWHILE_GAIN, Measures, pairs_among
+from rudsql.search.forecast import count_ahead
 from rudsql.search.ledger import Found, Goal, Ledger
 
 Keep = Literal["all", "minimal", "improving"]
-_REHEARSAL_SLACK = Fraction(9, 10)  # a sample's support is rough, and a candidate missed costs a scan
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,7 @@ def walk(
             (lhs, target)
             for target, genschemes in extended.items()
             for lhs in lattice.next_stratum(genschemes, by_target[target].allowed, max_attributes)
+            if not ledger.refutes(by_target[target], lhs)
         )
 
 
@@ -61,16 +61,11 @@ class Rudmine:
     _best_above: dict[tuple[Genscheme, Genscheme], float] = field(default_factory=dict)
 
     def run(self, goals: Sequence[Goal]) -> None:
-        def rehearsal(counter: Counter) -> None:
-            relaxed = [goal._replace(min_support=goal.min_support * _REHEARSAL_SLACK) for goal in goals]
-            Rudmine(Ledger(counter, self.ledger.max_candidates), self.thresholds)._search(relaxed)
-
-        self.ledger.counter.rehearse(rehearsal)
-        self._search(goals)
-
-    def _search(self, goals: Sequence[Goal]) -> None:
         thresholds = self.thresholds
         by_target = {goal.target: goal for goal in goals}
+        # The other ways to keep prune on measures that a sample cannot foresee. A timeout wants whole strata first.
+        if thresholds.keep == "all" and not self.ledger.counter.engine.options.get("timeout"):
+            count_ahead(self.ledger, goals, thresholds.min_confidence, thresholds.max_attributes)
 
         @cache
         def least(target: Genscheme, rows: int) -> tuple[int, int]:
