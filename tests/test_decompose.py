@@ -100,6 +100,15 @@ def test_every_column_of_a_chain_can_move():
     assert_joins_back(result, table)
 
 
+def test_text_that_only_a_collation_makes_equal_is_refused():
+    with duckdb.connect() as connection:
+        connection.execute(
+            "CREATE TABLE t (k INT, v TEXT COLLATE NOCASE); INSERT INTO t VALUES (1, 'a'), (1, 'A')"
+        )
+        with pytest.raises(RudsqlError, match=r"1: A \(1 row\), a \(1 row\)"):
+            rudsql.decompose(connection, "k -> v")
+
+
 def test_no_rows():
     assert_joins_back(rudsql.decompose(STOCK[:0], "part -> cost"), STOCK[:0])
 

@@ -1,7 +1,7 @@
 """Chooses the rules that fill gaps: the best one, and those to fall back on where a class is empty."""
 
 from collections.abc import Callable, Sequence
-from math import sqrt
+from math import inf, sqrt
 
 from rudsql.counting.uses.guessing import Score
 from rudsql.model.lattice import TOP, Genscheme
@@ -9,8 +9,7 @@ from rudsql.search.guided import Exploration
 from rudsql.search.ledger import Found, Goal, Ledger
 
 _SHORTLIST = 8  # of the best rules, and of the best attributes alone
-_ANY_SIZE = 3  # after so many rules, each must be much coarser than all before it
-_COARSER = 4  # times fewer groups
+_ANY_REACH = 3  # after so many rules, each must leave under half as many rows unguessed as any before it
 _DEVIATIONS = 2
 
 
@@ -38,13 +37,15 @@ def chain(rules: Sequence[Found], score: Callable[[list[Genscheme]], list[Score]
         key=lambda pair: (-_least_accuracy(pair[1]), pair[0].lhs.bit_count(), pair[0].lhs),
     )
     kept: list[Found] = []
-    for found, _ in ranked:
+    fewest_missed = inf
+    for found, (guessed, _) in ranked:
         # Where a rule has no class for a row, its specializations hardly ever have.
         if any(found.lhs & earlier.lhs == earlier.lhs for earlier in kept):
             continue
-        is_coarser = all(found.measures.groups * _COARSER <= earlier.measures.groups for earlier in kept)
-        if len(kept) < _ANY_SIZE or is_coarser or found.lhs == TOP:
+        missed = found.measures.rows - guessed
+        if len(kept) < _ANY_REACH or missed < fewest_missed / 2 or found.lhs == TOP:
             kept.append(found)
+            fewest_missed = min(fewest_missed, missed)
     return kept
 
 
