@@ -104,6 +104,12 @@ def test_no_rows(report, job):
     assert f"Nothing to {job}" in page.inner_text("main")
 
 
+def test_any_result_has_a_page(report):
+    page, result = report(rudsql.decompose, pa.table({"k": [1, 1], "x": [2, 2]}), "k -> x")
+    assert page.locator("h1").inner_text().startswith("k -> x holds")
+    assert page.locator("pre").text_content() == result.sql
+
+
 def test_a_notebook_shows_a_table(browser):
     result = rudsql.reduce(pa.table({MARKUP: list("aabb"), "x": [1, 1, 2, 2]}), target="x")
     page = browser.new_page(offline=True)

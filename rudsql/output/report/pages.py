@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rudsql.model.measures import Rule
 from rudsql.model.notation import parse_level
+from rudsql.output.borders import Borders
 from rudsql.output.checks import CheckResult
 from rudsql.output.report import charts
 from rudsql.output.result import Result, View
@@ -51,6 +52,14 @@ class Page(NamedTuple):
 def page_of(result: Result) -> Page:
     first, *others = result.views()
     return Page(first.title, {"rows": f"{result.rows:,}"}, [first._replace(title=""), *others])
+
+
+@page_of.register
+def _(result: Borders) -> Page:
+    lists = {"most general": result.general, "most specific": result.specific, "listed": result.cells}
+    figures = {label: f"{len(cells):,}" for label, cells in lists.items() if cells is not None}
+    title = f"Cells where {' and '.join(result.constraints)}"
+    return Page(title, {"rows": f"{result.rows:,}", **figures}, result.views())
 
 
 @page_of.register
