@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from rudsql.counting.cube.tallies import Tallies
-from rudsql.counting.root import WORD, WORD_BITS, Layout, offset
+from rudsql.counting.encoded import WORD_BITS
 from rudsql.counting.table import Table
 from rudsql.engines.base import Row
 from rudsql.engines.dialect import aliased, all_of, left_join, numbered, qualified, subquery
@@ -43,7 +43,7 @@ class CellCounter(ABC):
         self.space = CellSpace()
         self.counted = 0
         self._max_cells = max_cells
-        self._layout = Layout.empty(0)
+        self._words: list[Sql] = []  # a key is cut into these, and no field straddles two
         described = table.engine.describe(table.select(levels)) if levels else []
         self._kinds = {level: column.kind for level, column in zip(levels, described, strict=True)}
 
@@ -53,11 +53,15 @@ class CellCounter(ABC):
         found = {level: values for level, values in zip(self.levels, self._values(), strict=True) if values}
         # Fine levels first: their cells have few rows to carry through the later ones.
         order = sorted(found, key=lambda level: sum(value.rows**2 for value in found[level]))
-        masks = {level: self._layout.add_field(len(found[level])) for level in order}
-        fields = [
-            Field(level, mask, offset(mask), [level_value(level, value.shown) for value in found[level]])
-            for level, mask in masks.items()
-        ]
+        fields, end = [], 0
+        for level in order:
+            bits = len(found[level]).bit_length()
+            if end % WORD_BITS + bits > WORD_BITS:
+                end += -end % WORD_BITS
+            values = [level_value(level, value.shown) for value in found[level]]
+            fields.append(Field(level, (1 << bits) - 1 << end, end, values))
+            end += bits
+        self._words = numbered("word", -(-end // WORD_BITS))
         self.space = CellSpace(fields, self.levels)
         if fields:
             self.table.engine.report("Encoding rows")
@@ -121,17 +125,13 @@ class CellCounter(ABC):
             word, shift = divmod(field.shift, WORD_BITS)
             words[word].append(dialect.sql("CAST($code AS BIGINT) * $unit", code=code, unit=1 << shift))
         packed = aliased((Sql(" + ".join(codes)) for codes in words), self._words)
-        return dialect.sql("encode.sql", words=[*packed, *self.tallies.parts], source=source)
-
-    @property
-    def _words(self) -> list[Sql]:
-        return numbered("word", self._layout.words)
+        return dialect.sql("borders/keys.sql", words=packed, parts=self.tallies.parts, source=source)
 
     def _split(self, bits: int) -> list[int]:
-        return [bits >> WORD_BITS * word & WORD for word in range(self._layout.words)]
+        return [bits >> WORD_BITS * word & (1 << WORD_BITS) - 1 for word in range(len(self._words))]
 
     def _passing(self, keys: Sequence[Sql], rows: Sql, more: Sequence[Sql] = ()) -> Sql:
-        """Groups rows by `keys`. Gives those, then `more`, then the tallies, for one cell more than is allowed."""
+        """Groups rows by `keys`, and selects those, then `more`, then the tallies."""
         return self.dialect.sql(
             "borders/cells.sql",
             columns=[*aliased(keys, numbered("key", len(keys))), *more, *self.tallies.totals],
@@ -141,6 +141,15 @@ class CellCounter(ABC):
             most=min(self._max_cells - self.counted + 1, 2**31 - 1),
         )
 
+    def _merge(self, rows: Sql, more: Sequence[Sql] = ()) -> Sql:
+        """Rows with equal words as one: the words, then `more`, then the parts of the tallies."""
+        columns = [*aliased(qualified("cells", self._words), self._words), *more, *self.tallies.merged]
+        return self.dialect.sql("borders/merge.sql", columns=columns, rows=rows, keys=self._merge_keys)
+
+    @property
+    def _merge_keys(self) -> list[Sql]:
+        return [*qualified("cells", self._words), *self.tallies.unmerged]
+
     def _shared_bits(self, in_all: Iterable[Sql], in_any: Iterable[Sql]) -> list[Sql]:
         """The bits that are set in all rows of a cell, then those set in any. They agree on its closure."""
         bits = [self.dialect.sql("BIT_AND($x)", x=x) for x in qualified("cells", in_all)]
@@ -149,13 +158,13 @@ class CellCounter(ABC):
 
     @property
     def _bit_names(self) -> list[Sql]:
-        return [*numbered("in_all", self._layout.words), *numbered("in_any", self._layout.words)]
+        return [*numbered("in_all", len(self._words)), *numbered("in_any", len(self._words))]
 
     def _read(self, rows: Sequence[Row]) -> list[Counted]:
         """From rows of a key's words, their `_shared_bits` and the tallies."""
         self._admit(len(rows))
         self.counted += len(rows)
-        words, mask_of = self._layout.words, self.space.mask_of
+        words, mask_of = len(self._words), self.space.mask_of
         keys, in_all, in_any = (_joined(rows, range(at * words, (at + 1) * words)) for at in range(3))
         closures = [common & ~mask_of(common ^ some) for common, some in zip(in_all, in_any, strict=True)]
         return list(zip(keys, closures, map(itemgetter(slice(3 * words, None)), rows), strict=True))

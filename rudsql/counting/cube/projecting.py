@@ -5,30 +5,36 @@ from typing import NamedTuple
 
 from rudsql.counting.cube.counter import CellCounter, Counted, Value
 from rudsql.counting.cube.tallies import Tallies
-from rudsql.counting.root import WORD_BITS
+from rudsql.counting.encoded import WORD_BITS
 from rudsql.counting.table import Table
 from rudsql.engines.dialect import aliased, all_of, numbered, qualified, subquery
 from rudsql.engines.embedded import Embedded
-from rudsql.model.cells import Key
+from rudsql.model.cells import Key, Mask
 from rudsql.model.columns import Kind, Sql
 from rudsql.model.levels import Level, with_nesting
 
-_BRANCH_ABOVE = 1_000_000  # rows; the two halves of a larger projection are searched apart
+_LARGE = 1_000_000  # rows; the halves of a larger projection are searched apart, and not always stored
+_WORTH_MERGING = 0.4  # the share of rows that may remain: a merged row costs as much as twenty counted ones
 
 
 class Projection(NamedTuple):
-    """For each of some cells over the fields before `position`: its rows, grouped by the fields from there on."""
+    """The rows of some cells over the fields before `position`, as a view of a scratch table."""
 
     table: Sql
+    stored_rows: int
     rows: int
     position: int
+    cleared: Mask = 0  # fields that are ALL in these cells, though the table has values there
+    condition: Sql = all_of([])
 
 
 class Branch(NamedTuple):
-    """A projection that is yet to be made from the one before it."""
+    """A projection that is yet to be made: the source's cells with its field as ALL, and the `bound` ones.
+
+    A branch of a large source has only one of these halves.
+    """
 
     source: Projection
-    unbound: bool  # whether it has the source's own cells, in which the field is ALL
     bound: Sequence[Key]
 
 
@@ -46,69 +52,71 @@ class Projecting(CellCounter):
         self._waiting: list[Branch] = []
 
     def specialize(self, kept: Sequence[Key]) -> list[Counted] | None:
-        if self._last:
-            self._branch(self._last, kept)
-            self._last = self._project(self._waiting.pop()) if self._waiting else None
+        if source := self._last:
+            self._waiting += self._branches(source, kept)
+            branch = self._waiting.pop() if self._waiting else None
+            self._last = branch and self._project(branch)
+            needed = {each.table for each in (self._last, *(each.source for each in self._waiting)) if each}
+            self._engine.drop(*{source.table, branch.source.table if branch else source.table} - needed)
         elif kept:
             self._last = self._encoded_rows
         return self._last and self._count(self._last)
 
-    def _branch(self, source: Projection, kept: Sequence[Key]) -> None:
+    def _branches(self, source: Projection, kept: Sequence[Key]) -> list[Branch]:
         if source.position + 1 == len(self.space.fields):
-            self._engine.drop(source.table)
-        elif kept and source.rows > _BRANCH_ABOVE:  # the more general half is taken first
-            self._waiting += [Branch(source, False, kept), Branch(source, True, ())]
-        else:
-            self._waiting.append(Branch(source, True, kept))
+            return []
+        if kept and source.rows > _LARGE:  # the more general half is taken first
+            return [Branch(source, kept), Branch(source, ())]
+        return [Branch(source, kept)]
 
     def _count(self, projection: Projection) -> list[Counted]:
-        dialect, field = self.dialect, self.space.fields[projection.position]
-        word = field.shift // WORD_BITS
-        rows = dialect.sql(
-            "(SELECT * FROM $rows WHERE $word & $field <> 0)",
+        field = self.space.fields[projection.position]
+        rows = self.dialect.sql(
+            "(SELECT * FROM $rows AS cells WHERE $field <> 0)",
             rows=self._rows(projection),
-            word=self._words[word],
-            field=self._split(field.mask)[word],
+            field=self._masked(field.mask)[field.shift // WORD_BITS],
         )
         bits = self._shared_bits(*self._halves())
         return self._read(self._engine.rows(self._passing(self._prefix(projection), rows, bits)))
 
     def _project(self, branch: Branch) -> Projection:
-        dialect, source, words = self.dialect, branch.source, self._words
-        halves = []
-        if branch.unbound:
-            cleared = aliased(self._masked(~self.space.fields[source.position].mask), words)
-            shape = "SELECT * REPLACE ($cleared) FROM $rows AS cells"
-            halves.append(dialect.sql(shape, cleared=cleared, rows=self._rows(source)))
-        if branch.bound:
-            keys = qualified("kept", words)
-            halves.append(
-                dialect.sql(
-                    "borders/rows_of_cells.sql",
-                    rows=self._rows(source),
-                    kept=dialect.integers(words, [self._split(key) for key in branch.bound]),
-                    matches=all_of(
-                        Sql(f"{x} = {y}") for x, y in zip(self._prefix(source), keys, strict=True)
-                    ),
-                )
-            )
-        keys = qualified("cells", words)
-        select = dialect.sql(
-            "borders/merge.sql",
-            columns=[*keys, *self._shared_bits(*self._halves()), *self.tallies.merged],
-            rows=subquery(Sql("\nUNION ALL\n".join(halves))),
-            keys=[*keys, *self.tallies.unmerged],
-        )
-        projection = Projection(*self._engine.create("projection", select), source.position + 1)
-        if not self._waiting or self._waiting[-1].source is not source:
-            self._engine.drop(source.table)
-        return projection
+        source, position = branch.source, branch.source.position + 1
+        unbound = source._replace(cleared=source.cleared | self.space.fields[source.position].mask)
+        bound = source._replace(condition=self._is_in(source, branch.bound)) if branch.bound else None
+        if source.rows > _LARGE:
+            view = bound or unbound
+            extent = self.dialect.sql("borders/extent.sql", rows=self._rows(view), keys=self._merge_keys)
+            rows, distinct = self._engine.row(extent)
+            if distinct <= _WORTH_MERGING * rows:
+                return self._stored(self._merged(view), position)
+            if rows < source.stored_rows / 3:
+                return self._stored(self._rows(view), position)
+            return view._replace(rows=rows, position=position)
+        halves = [subquery(self._merged(unbound)), *([self._rows(bound)] if bound else [])]
+        return self._stored(Sql("\nUNION ALL\n".join(halves)), position)
+
+    def _is_in(self, source: Projection, cells: Sequence[Key]) -> Sql:
+        listed = self.dialect.integers(self._words, [self._split(key) for key in cells])
+        return self.dialect.sql("($keys) IN $listed", keys=self._prefix(source), listed=listed)
+
+    def _merged(self, projection: Projection) -> Sql:
+        return self._merge(self._rows(projection), self._shared_bits(*self._halves()))
+
+    def _stored(self, select: Sql, position: int) -> Projection:
+        table, rows = self._engine.create("projection", select)
+        return Projection(table, rows, rows, position)
 
     def _rows(self, projection: Projection) -> Sql:
-        if projection.position:
-            return projection.table
-        bits = aliased(self._words * 2, self._bit_names)
-        return self.dialect.sql("(SELECT *, $bits FROM $table)", bits=bits, table=projection.table)
+        is_encoded = self._encoded_rows and projection.table == self._encoded_rows.table
+        bits = aliased(
+            qualified("cells", self._words * 2 if is_encoded else self._bit_names), self._bit_names
+        )
+        return self.dialect.sql(
+            "(SELECT $columns FROM $table AS cells WHERE $condition)",
+            columns=[*aliased(self._masked(~projection.cleared), self._words), *bits, *self.tallies.names],
+            table=projection.table,
+            condition=projection.condition,
+        )
 
     def _halves(self) -> tuple[list[Sql], list[Sql]]:
         names = self._bit_names
@@ -116,7 +124,8 @@ class Projecting(CellCounter):
 
     def _prefix(self, projection: Projection) -> list[Sql]:
         """The words of a row's cell, with the next field."""
-        return self._masked((1 << self.space.fields[projection.position].mask.bit_length()) - 1)
+        end = self.space.fields[projection.position].mask.bit_length()
+        return self._masked((1 << end) - 1 & ~projection.cleared)
 
     def _masked(self, mask: int) -> list[Sql]:
         pairs = zip(qualified("cells", self._words), self._split(mask), strict=True)
@@ -152,4 +161,6 @@ class Projecting(CellCounter):
         return self._mappings[level]
 
     def _prepare(self, encoded: Sql) -> None:
-        self._encoded_rows = Projection(*self._engine.create("encoded", encoded), position=0)
+        if self.tallies.of_table[0] > _LARGE:  # rows that will merge then lie together, and in the cache
+            encoded = self.dialect.sql("$encoded\nORDER BY $words", encoded=encoded, words=self._words[::-1])
+        self._encoded_rows = self._stored(encoded, position=0)

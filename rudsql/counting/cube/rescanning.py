@@ -1,9 +1,8 @@
 """Counts cells on a warehouse's own table, with one scan for each rank. SELECT rights are enough."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import combinations
-
-from sqlglot import exp
 
 from rudsql.counting.cube.counter import CellCounter, Counted, Value
 from rudsql.engines.dialect import aliased, numbered, qualified, subquery
@@ -53,7 +52,7 @@ class Rescanning(CellCounter):
         dialect, words = self.dialect, self._words
         selectors, kept = numbered("keep", len(words)), numbered("kept", len(words))
         picked = [
-            dialect.spell("masked", x=word, mask=selector)
+            dialect.sql("$word & $mask", word=word, mask=selector)
             for word, selector in zip(qualified("cells", words), qualified("steps", selectors), strict=True)
         ]
         steps = [[number, *self._split(mask)] for number, mask in enumerate(masks)]
@@ -117,21 +116,37 @@ class Rescanning(CellCounter):
         return dialect.spell("text", x=dialect.spell("as_text", x=value))
 
     def _mapping(self, level: Level, values: Sequence[Value]) -> Sql:
-        names = [Sql("code"), *numbered("key", len(values[0].keys))]
-        rows = [
-            exp.Tuple(expressions=[exp.Var(this=self.dialect.literal(each)) for each in (code, *value.keys)])
-            for code, value in enumerate(values, 1)
+        dialect, columns = (
+            self.dialect,
+            [range(1, len(values) + 1), *zip(*(value.keys for value in values), strict=True)],
+        )
+        texts = numbered("text", len(columns))
+        typed = [
+            dialect.sql(f"CAST($x AS {type_})", x=text) if (type_ := _number_type(column)) else text
+            for text, column in zip(texts, columns, strict=True)
         ]
-        listed = exp.values(rows, alias="listed", columns=list(names))
-        return subquery(self.dialect.render(exp.select(*map(exp.column, names)).from_(listed)))
+        rows = [
+            dialect.render([dialect.literal(_text(each)) for each in row])
+            for row in zip(*columns, strict=True)
+        ]
+        return dialect.sql(
+            "(SELECT $columns FROM $rows AS inlined)",
+            columns=aliased(typed, [Sql("code"), *numbered("key", len(columns) - 1)]),
+            rows=dialect.listed(texts, rows),
+        )
 
     def _prepare(self, encoded: Sql) -> None:
-        keys = qualified("cells", self._words)
-        self._encoded_rows = subquery(
-            self.dialect.sql(
-                "borders/merge.sql",
-                columns=[*aliased(keys, self._words), *self.tallies.merged],
-                rows=subquery(encoded),
-                keys=[*keys, *self.tallies.unmerged],
-            )
-        )
+        self._encoded_rows = subquery(self._merge(subquery(encoded)))
+
+
+def _text(key: object) -> str | None:
+    return None if key is None else f"{key:f}" if isinstance(key, Decimal) else str(key)
+
+
+def _number_type(keys: Sequence[object]) -> str | None:
+    """A type that holds the keys, unless they are text."""
+    if not (numbers := [key for key in keys if isinstance(key, int | Decimal)]):
+        return None
+    if all(isinstance(number, int) and abs(number) < 2**63 for number in numbers):
+        return "BIGINT"
+    return f"DECIMAL(38, {max(len(f'{Decimal(number):f}'.partition('.')[2]) for number in numbers)})"
