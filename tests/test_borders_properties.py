@@ -202,9 +202,9 @@ def test_hierarchies(seed, connection, counting):
     )
 
 
-WORDS = """count(*) count( sum( min( max( avg( freq() freq( DISTINCT FILTER (WHERE ( ) ) , * + - / >= <= = <> AND OR
-BETWEEN NOT M A "M" M.x 'a1' 1 0 0.5 1e400 1e-99 NULL ; DROP TABLE t -- /* $x ? OVER SELECT :: INT [1] sum(M) avg(M)
-max(A) ORDER BY ASC COLUMNS(*) INTERVAL x'ff' 0x1F 1_0""".split()  # noqa: SIM905
+WORDS = """count(*) count( sum( min( max( avg( freq() freq( DISTINCT FILTER (WHERE ( ) ) , * + - / >= <= = <>
+AND OR BETWEEN NOT M A "M" M.x 'a1' 1 0 0.5 1e400 1e-99 NULL ; DROP TABLE paper -- /* $x ? OVER SELECT :: INT
+[1] sum(M) avg(M) max(A) ORDER BY ASC COLUMNS(*) INTERVAL x'ff' 0x1F 1_0""".split()  # noqa: SIM905
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=7).map(" ".join)
 
 

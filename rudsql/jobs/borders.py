@@ -92,7 +92,7 @@ def borders(
             measures=list(asked.measures),
             left_out=[name for name in schema.left_out if name not in asked.constrained],
             membership=solutions.membership(general, specific or {}, convex="neither" not in trends.values()),
-            stopped=search.stopped,
+            stopped=search.stopped and f"{search.stopped} {_advice(tallies)}",
             columns=table.columns,
             stats=table.engine.stats(search.counter.counted),
         )
@@ -125,6 +125,11 @@ def _counter(table: Table, levels: Sequence[Level], tallies: Tallies, max_cells:
     if isinstance(table.engine, Embedded):
         return Projecting(table.engine, table, levels, tallies, max_cells)
     return Rescanning(table, levels, tallies, max_cells)
+
+
+def _advice(tallies: Tallies) -> str:
+    first = "Raise the threshold" if tallies.pruning else "Add a constraint such as count(*) >= 100"
+    return f"{first}, name fewer --dimensions, or set --max-attributes."
 
 
 class _Listing:

@@ -13,8 +13,15 @@ from rudsql.model.constraints import ROWS, Constraint, Function, Operation, Tall
 
 _MAX_PARTS = 300  # of one text, outside its aggregates
 _MAX_DIGITS = 100
-_OPERATIONS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
-_COMPARISONS = {exp.GTE: ">=", exp.GT: ">", exp.NEQ: "<>", exp.LTE: "<=", exp.LT: "<", exp.EQ: "="}
+_OPERATIONS: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
+_COMPARISONS: dict[type, str] = {
+    exp.GTE: ">=",
+    exp.GT: ">",
+    exp.NEQ: "<>",
+    exp.LTE: "<=",
+    exp.LT: "<",
+    exp.EQ: "=",
+}
 _FUNCTIONS: dict[type, Function] = {exp.Count: "count", exp.Sum: "sum", exp.Min: "min", exp.Max: "max"}
 _AGGREGATES = "count, count(DISTINCT), sum, min, max, avg or freq()"
 
@@ -31,7 +38,7 @@ class Having:
         self.constrained = frozenset(self.read)
 
     def ordering(self, text: str) -> tuple[Term, bool]:
-        """The measure of `--order-by`, and whether the greatest comes first, as it does unless ASC is given."""
+        """The measure of `--order-by`, and whether the greatest comes first: it does unless ASC is given."""
         self._place = "--order-by"
         *words, last = text.rsplit(maxsplit=1) or [""]
         has_direction = words and last.upper() in ("ASC", "DESC")
@@ -59,7 +66,7 @@ class Having:
             bounds = [(each, tree.expression) for each in ((">=", "<=") if symbol == "=" else (symbol,))]
         else:
             raise RudsqlError(
-                f"--having takes comparisons joined by AND, such as count(*) >= 100, not {self._name(tree)!r}."
+                f"--having takes comparisons joined by AND, like count(*) >= 100, not {self._name(tree)!r}."
             )
         constraints = []
         for symbol, bound in bounds:
@@ -116,7 +123,7 @@ class Having:
         raise RudsqlError(f"{self._place} takes numbers and aggregates, not {self._name(tree)!r}. {hint}")
 
     def _tallied(self, function: Function, argument: exp.Expr | None, condition: exp.Expr | None) -> Tallied:
-        value = argument and self._of_row(argument)
+        value = self._of_row(argument) if argument else None
         if condition:
             shape = "CASE WHEN $condition THEN $value END"
             value = self._table.dialect.sql(shape, condition=self._of_row(condition), value=value or 1)

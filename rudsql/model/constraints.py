@@ -139,7 +139,7 @@ def as_float(number: Number) -> float:
 def _exact(figure: Any, profile: Profile) -> Number | None:
     """A float counts as the decimal that it is written as."""
     if figure is None or profile.is_whole:
-        return figure and int(figure)  # type: ignore[no-any-return]
+        return None if figure is None else int(figure)
     written = Decimal(str(figure))
     return Fraction(written) / profile.scale if written.is_finite() else float(written)
 

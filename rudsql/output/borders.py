@@ -158,16 +158,9 @@ class Borders(Result):
                 f"Left out: {abridged(self.left_out)} (lists, structs or blobs; --dimensions takes them in)."
             )
         if self.stopped:
-            prunes = "antimonotone" in self.constraints.values()
-            advice = (
-                "Raise the threshold" if prunes else "Add a constraint that prunes, such as count(*) >= 100"
-            )
-            notes.append(
-                f"{self.stopped} The cells shown pass, but the list is incomplete. "
-                f"{advice}, name fewer --dimensions, or set --max-attributes."
-            )
-        stats = self.stats
-        cost = f"Counted {counted(stats.candidates, 'cell')} of {counted(self.rows, 'row')} in {stats.seconds:.1f} s."
+            notes.append(f"{self.stopped} The cells shown pass, but the list is incomplete.")
+        work = f"{counted(self.stats.candidates, 'cell')} of {counted(self.rows, 'row')}"
+        cost = f"Counted {work} in {self.stats.seconds:.1f} s."
         return [*notes, cost, self.types_note()]
 
 

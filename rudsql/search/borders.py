@@ -15,7 +15,7 @@ Cells = dict[Key | None, Totals]
 
 
 class SolutionSpace:
-    """The solutions are the cells between a free cell that passes and its closure, and perhaps the empty ones.
+    """The cells between a free cell that passes and its closure, and perhaps those with no rows.
 
     Where a limit is met, `search.stopped` says so, and each list holds true members only.
     """
@@ -47,15 +47,15 @@ class SolutionSpace:
         return {key: closed[key] for key in self.space.most_specific(closed)}
 
     def closed(self) -> Cells:
-        return (
-            {**self._closed, **self._empty_tuple()} if self.space.fields or not self._search.stopped else {}
-        )  # type: ignore[dict-item]
+        if self._search.stopped and not self.space.fields:  # not even the apex has its closure yet
+            return {}
+        return dict([*self._closed.items(), *self._empty_tuple().items()])
 
     def all(self) -> Cells:
         found = self._limited(self._between())
         if self.has_empty_cells and not self._search.stopped:
             found |= self._limited((key, self._nothing) for key in self._all_empty_cells())
-        return {**found, **self._empty_tuple()}  # type: ignore[dict-item]
+        return dict([*found.items(), *self._empty_tuple().items()])
 
     def membership(self, general: Cells, specific: Cells, *, convex: bool) -> Membership:
         """From the borders alone if the space is convex, or else from each free solution and its closure."""
@@ -115,7 +115,7 @@ class SolutionSpace:
                     waiting += [key | closure & space.implied(field.mask) for field in more]
 
     def _first_empty_cells(self) -> Iterator[Key]:
-        """The cells with no rows whose direct generalizations all have some: the Semi-Products that are missing."""
+        """The Semi-Products of free cells that have no rows, though each direct generalization has."""
         search, space = self._search, self.space
         if search.stopped or not search.rows:
             yield from () if search.stopped else (APEX,)

@@ -42,6 +42,7 @@ class CellCounter(ABC):
         self.table, self.dialect, self.levels, self.tallies = table, table.dialect, levels, tallies
         self.space = CellSpace()
         self.counted = 0
+        self._found: dict[Level, list[Value]] = {}
         self._max_cells = max_cells
         self._words: list[Sql] = []  # a key is cut into these, and no field straddles two
         described = table.engine.describe(table.select(levels)) if levels else []
@@ -51,6 +52,7 @@ class CellCounter(ABC):
         """Lays out `space` and readies the rows. Returns the closure of the apex."""
         self.table.engine.report("Mapping levels")
         found = {level: values for level, values in zip(self.levels, self._values(), strict=True) if values}
+        self._found = found
         # Fine levels first: their cells have few rows to carry through the later ones.
         order = sorted(found, key=lambda level: sum(value.rows**2 for value in found[level]))
         fields, end = [], 0
@@ -65,7 +67,7 @@ class CellCounter(ABC):
         self.space = CellSpace(fields, self.levels)
         if fields:
             self.table.engine.report("Encoding rows")
-            self._prepare(self._encoded(found))
+            self._prepare(self._encoded())
         return union(
             1 << field.shift for field in fields if found[field.level][0].rows == self.tallies.of_table[0]
         )
@@ -100,11 +102,11 @@ class CellCounter(ABC):
         shape = "(SELECT $items FROM $source)"
         return self.dialect.sql(shape, items=[*items, *self.tallies.parts], source=self.table.source(levels))
 
-    def _encoded(self, found: dict[Level, list[Value]]) -> Sql:
-        dialect, source = self.dialect, self.table.source(with_nesting(found))
+    def _encoded(self) -> Sql:
+        dialect, source = self.dialect, self.table.source(with_nesting(self._found))
         words: list[list[Sql]] = [[] for _ in self._words]
         for number, field in enumerate(self.space.fields):
-            level, values, alias = field.level, found[field.level], f"mapping{number}"
+            level, values, alias = field.level, self._found[field.level], f"mapping{number}"
             keys = [subquery(self._key(each)) for each in with_nesting([level])]
             pairs = zip(keys, qualified(alias, numbered("key", len(keys))), strict=True)
             code = dialect.sql("COALESCE($code, 0)", code=Sql(f"{alias}.code"))
@@ -141,19 +143,26 @@ class CellCounter(ABC):
             most=min(self._max_cells - self.counted + 1, 2**31 - 1),
         )
 
-    def _merge(self, rows: Sql, more: Sequence[Sql] = ()) -> Sql:
-        """Rows with equal words as one: the words, then `more`, then the parts of the tallies."""
-        columns = [*aliased(qualified("cells", self._words), self._words), *more, *self.tallies.merged]
-        return self.dialect.sql("borders/merge.sql", columns=columns, rows=rows, keys=self._merge_keys)
+    def _merge(self, rows: Sql, more: Sequence[Sql] = (), by: Sequence[Sql] = ()) -> Sql:
+        """Rows with equal words, and equal columns `by`, as one: those, then `more`, then the parts."""
+        names = [*by, *self._words]
+        return self.dialect.sql(
+            "borders/merge.sql",
+            columns=[*aliased(qualified("cells", names), names), *more, *self.tallies.merged],
+            rows=rows,
+            keys=[*qualified("cells", by), *self._merge_keys],
+        )
 
     @property
     def _merge_keys(self) -> list[Sql]:
         return [*qualified("cells", self._words), *self.tallies.unmerged]
 
-    def _shared_bits(self, in_all: Iterable[Sql], in_any: Iterable[Sql]) -> list[Sql]:
+    @property
+    def _shared_bits(self) -> list[Sql]:
         """The bits that are set in all rows of a cell, then those set in any. They agree on its closure."""
-        bits = [self.dialect.sql("BIT_AND($x)", x=x) for x in qualified("cells", in_all)]
-        bits += [self.dialect.sql("BIT_OR($x)", x=x) for x in qualified("cells", in_any)]
+        shapes = ["BIT_AND($x)"] * len(self._words) + ["BIT_OR($x)"] * len(self._words)
+        pairs = zip(shapes, qualified("cells", self._bit_names), strict=True)
+        bits = [self.dialect.sql(shape, x=x) for shape, x in pairs]
         return aliased(bits, self._bit_names)
 
     @property

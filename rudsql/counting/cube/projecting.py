@@ -76,8 +76,7 @@ class Projecting(CellCounter):
             rows=self._rows(projection),
             field=self._masked(field.mask)[field.shift // WORD_BITS],
         )
-        bits = self._shared_bits(*self._halves())
-        return self._read(self._engine.rows(self._passing(self._prefix(projection), rows, bits)))
+        return self._read(self._engine.rows(self._passing(self._prefix(projection), rows, self._shared_bits)))
 
     def _project(self, branch: Branch) -> Projection:
         source, position = branch.source, branch.source.position + 1
@@ -100,7 +99,7 @@ class Projecting(CellCounter):
         return self.dialect.sql("($keys) IN $listed", keys=self._prefix(source), listed=listed)
 
     def _merged(self, projection: Projection) -> Sql:
-        return self._merge(self._rows(projection), self._shared_bits(*self._halves()))
+        return self._merge(self._rows(projection), self._shared_bits)
 
     def _stored(self, select: Sql, position: int) -> Projection:
         table, rows = self._engine.create("projection", select)
@@ -117,10 +116,6 @@ class Projecting(CellCounter):
             table=projection.table,
             condition=projection.condition,
         )
-
-    def _halves(self) -> tuple[list[Sql], list[Sql]]:
-        names = self._bit_names
-        return names[: len(names) // 2], names[len(names) // 2 :]
 
     def _prefix(self, projection: Projection) -> list[Sql]:
         """The words of a row's cell, with the next field."""

@@ -1,24 +1,28 @@
 """Counts cells on a warehouse's own table, with one scan for each rank. SELECT rights are enough."""
 
+import random
 from collections.abc import Sequence
-from decimal import Decimal
+from functools import cached_property
 from itertools import combinations
 
 from rudsql.counting.cube.counter import CellCounter, Counted, Value
+from rudsql.counting.plan import Costs, Cuboid, Planner
+from rudsql.counting.root import SAMPLE_ROWS
 from rudsql.engines.dialect import aliased, numbered, qualified, subquery
 from rudsql.model.cells import Key, Mask
 from rudsql.model.columns import Kind, Sql
 from rudsql.model.levels import Level, with_nesting
 
 _LEVELS_TOGETHER = 40
-_WORDS_TOGETHER = 4000  # of the masks in one statement, whose length some engines limit
-_AS_LITERALS = (Kind.INTEGER, Kind.DECIMAL, Kind.TEXT)
+_WORDS_TOGETHER = 3000  # of the masks in one statement, whose length some engines limit
+_COSTS = Costs(statement=0, scan=1, leaves=_WORDS_TOGETHER, rehearse_above=0)  # all trees share a statement
+_NODE = Sql("cells.node")
 
 
 class Rescanning(CellCounter):
     """A wave is the cuboids of one rank whose direct generalizations all have a cell to extend.
 
-    Mapping tables travel in the statement as VALUES.
+    Mapping tables travel in the statement as VALUES, and shared cuboids are subqueries of it.
     """
 
     _encoded_rows = Sql()
@@ -27,12 +31,25 @@ class Rescanning(CellCounter):
         if not (masks := self._next_rank(set(self.space.by_mask(kept)))):
             return None
         step, wave = max(1, _WORDS_TOGETHER // len(self._words)), []
-        for batch in (masks[start : start + step] for start in range(0, len(masks), step)):
-            rows = self.table.engine.rows(self._cuboids(batch))
+        for start in range(0, len(masks), step):
+            tree = Cuboid(0, 0, list(self._planner.plan(masks[start : start + step])))
+            rows, leaves = self.table.engine.rows(self._cuboids(tree)), tree.leaves()
             cells = zip(rows, self._read([row[1:] for row in rows]), strict=True)
             # A value that was left without a code leaves its field clear.
-            wave += [cell for row, cell in cells if self.space.mask_of(cell[0]) == batch[row[0]]]
+            wave += [cell for row, cell in cells if self.space.mask_of(cell[0]) == leaves[row[0]].mask]
         return wave
+
+    @cached_property
+    def _planner(self) -> Planner:
+        """Its sample is drawn from each level's own counts, so no row of the table is fetched."""
+        fields, rows, draw = self.space.fields, int(self.tallies.of_table[0]), random.Random(0).choices
+        columns = []
+        for field in fields:
+            counts = [value.rows for value in self._found[field.level]]
+            columns.append(draw([0, *field.codes()], [max(rows - sum(counts), 0), *counts], k=SAMPLE_ROWS))
+        sample = list(map(sum, zip(*columns, strict=True)))
+        masks, sizes = [field.mask for field in fields], [len(field.values) + 1 for field in fields]
+        return Planner(masks, sizes, sample, rows, _COSTS)
 
     def _next_rank(self, alive: set[Mask]) -> list[Mask]:
         """The paper's Semi-Product, on cuboids."""
@@ -48,25 +65,38 @@ class Rescanning(CellCounter):
                 self._admit(len(masks))
         return masks
 
-    def _cuboids(self, masks: Sequence[Mask]) -> Sql:
+    def _cuboids(self, tree: Cuboid) -> Sql:
+        """Regroups the rows once for each depth of the tree. A cell's node is the number of its leaf."""
         dialect, words = self.dialect, self._words
-        selectors, kept = numbered("keep", len(words)), numbered("kept", len(words))
+        selectors = numbered("keep", len(words))
         picked = [
             dialect.sql("$word & $mask", word=word, mask=selector)
             for word, selector in zip(qualified("cells", words), qualified("steps", selectors), strict=True)
         ]
-        steps = [[number, *self._split(mask)] for number, mask in enumerate(masks)]
-        rows = self._fanned_out(
-            self._encoded_rows,
-            dialect.integers([Sql("step"), *selectors], steps),
-            [*aliased(picked, kept), *aliased(qualified("cells", words), words)],
-        )
-        return self._passing(qualified("cells", [Sql("step"), *kept]), rows, self._shared_bits(words, words))
+        rows, parent, bits, nodes = self._encoded_rows, Sql("0"), words * 2, [tree]
+        while True:
+            steps = [(at, child) for at, node in enumerate(nodes) for child in node.children or [node]]
+            rows = self._fanned_out(
+                rows,
+                parent,
+                selectors,
+                [[at, *self._split(child.mask)] for at, child in steps],
+                aliased([*picked, *qualified("cells", bits)], [*words, *self._bit_names]),
+            )
+            parent, bits, nodes = _NODE, self._bit_names, [child for _, child in steps]
+            if not any(node.children for node in nodes):
+                return self._passing([_NODE, *qualified("cells", words)], rows, self._shared_bits)
+            rows = subquery(self._merge(rows, self._shared_bits, by=[Sql("node")]))
 
-    def _fanned_out(self, rows: Sql, steps: Sql, items: Sequence[Sql]) -> Sql:
-        parts = aliased(qualified("cells", self.tallies.names), self.tallies.names)
+    def _fanned_out(
+        self, rows: Sql, parent: Sql, selectors: list[Sql], steps: list[list[int]], items: Sequence[Sql]
+    ) -> Sql:
+        """Each of `steps` is a parent's number, and then its `selectors`."""
+        names = [Sql("child"), Sql("parent"), *selectors]
+        listed = self.dialect.integers(names, [[child, *step] for child, step in enumerate(steps)])
+        columns = [*items, *aliased(qualified("cells", self.tallies.names), self.tallies.names)]
         return subquery(
-            self.dialect.sql("borders/fan_out.sql", columns=[*items, *parts], rows=rows, steps=steps)
+            self.dialect.sql("borders/fan_out.sql", columns=columns, rows=rows, steps=listed, parent=parent)
         )
 
     def _values(self) -> list[list[Value]]:
@@ -84,7 +114,7 @@ class Rescanning(CellCounter):
         names = numbered("slot", len(slots))
         picked = [
             dialect.sql(
-                "CASE WHEN steps.step IN ($steps) THEN $value END",
+                "CASE WHEN steps.child IN ($steps) THEN $value END",
                 steps=[step for step, values in enumerate(needs) if slot in values],
                 value=name,
             )
@@ -93,13 +123,13 @@ class Rescanning(CellCounter):
         kept = numbered("kept", len(slots))
         rows = self._fanned_out(
             self._source_rows(with_nesting(levels), aliased(slots, names)),
-            dialect.integers([Sql("step")], [[step] for step in range(len(levels))]),
+            Sql("0"),
+            [],
+            [[0]] * len(levels),
             aliased(picked, kept),
         )
         found: list[list[Value]] = [[] for _ in levels]
-        for step, *row in self.table.engine.rows(
-            self._passing(qualified("cells", [Sql("step"), *kept]), rows)
-        ):
+        for step, *row in self.table.engine.rows(self._passing([_NODE, *qualified("cells", kept)], rows)):
             shown, *keys = (row[slots.index(value)] for value in needs[step])
             found[step].append(Value(int(row[len(slots)]), shown, tuple(keys)))
         return [
@@ -107,46 +137,26 @@ class Rescanning(CellCounter):
         ]
 
     def _key(self, level: Level) -> Sql:
-        """Values that might not survive the trip to Python and back are matched by the engine's own text."""
+        """The engine's own text of a value, which survives the trip to Python and back whatever its type."""
         dialect, value, kind = self.dialect, self._shown(level), self._kinds[level]
-        if kind in _AS_LITERALS:
-            return value
         if kind is Kind.ZONED:
             value = dialect.spell("zoned_as_time", x=value, zone=dialect.literal("UTC"))
-        return dialect.spell("text", x=dialect.spell("as_text", x=value))
+        text = dialect.spell("text", x=value if kind is Kind.TEXT else dialect.spell("as_text", x=value))
+        if kind is Kind.DECIMAL:  # 1.50 is 1.5
+            return dialect.sql("CASE WHEN $x LIKE '%.%' THEN RTRIM(RTRIM($x, '0'), '.') ELSE $x END", x=text)
+        return text
 
     def _mapping(self, level: Level, values: Sequence[Value]) -> Sql:
-        dialect, columns = (
-            self.dialect,
-            [range(1, len(values) + 1), *zip(*(value.keys for value in values), strict=True)],
-        )
-        texts = numbered("text", len(columns))
-        typed = [
-            dialect.sql(f"CAST($x AS {type_})", x=text) if (type_ := _number_type(column)) else text
-            for text, column in zip(texts, columns, strict=True)
-        ]
+        dialect, keys = self.dialect, numbered("key", len(values[0].keys))
         rows = [
-            dialect.render([dialect.literal(_text(each)) for each in row])
-            for row in zip(*columns, strict=True)
+            dialect.render([dialect.literal(text) for text in (str(code), *value.keys)])
+            for code, value in enumerate(values, 1)
         ]
         return dialect.sql(
-            "(SELECT $columns FROM $rows AS inlined)",
-            columns=aliased(typed, [Sql("code"), *numbered("key", len(columns) - 1)]),
-            rows=dialect.listed(texts, rows),
+            "(SELECT CAST(listed_code AS BIGINT) AS code, $keys FROM $rows AS inlined)",
+            keys=keys,
+            rows=dialect.listed([Sql("listed_code"), *keys], rows),
         )
 
     def _prepare(self, encoded: Sql) -> None:
         self._encoded_rows = subquery(self._merge(subquery(encoded)))
-
-
-def _text(key: object) -> str | None:
-    return None if key is None else f"{key:f}" if isinstance(key, Decimal) else str(key)
-
-
-def _number_type(keys: Sequence[object]) -> str | None:
-    """A type that holds the keys, unless they are text."""
-    if not (numbers := [key for key in keys if isinstance(key, int | Decimal)]):
-        return None
-    if all(isinstance(number, int) and abs(number) < 2**63 for number in numbers):
-        return "BIGINT"
-    return f"DECIMAL(38, {max(len(f'{Decimal(number):f}'.partition('.')[2]) for number in numbers)})"

@@ -90,7 +90,7 @@ class Tallies:
         ]
 
     def _oddities(self, column: Column, tally: Tally) -> list[Sql]:
-        """Tests of a row: whether it is negative, and for a float whether it is not finite, or not in cents."""
+        """Whether a row is negative, and for a float, whether it is not finite, or not in cents."""
         dialect, x = self._dialect, Sql(f"cells.{column.name}")
         if column.kind not in NUMBERS:
             raise RudsqlError(
