@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rudsql.cli import rules
+from rudsql.cli import cube, rules, uses
 
 app = typer.Typer(
     help="Mine roll-up dependencies and cube borders with SQL, where the table lives.",
@@ -14,7 +14,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (rules.mine, rules.check, rules.sql, rules.init):
+for command in (
+    rules.mine,
+    rules.check,
+    rules.sql,
+    rules.init,
+    cube.borders,
+    uses.reduce,
+    uses.decompose,
+    uses.predict,
+):
     app.command()(command)
 
 

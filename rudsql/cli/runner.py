@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -78,8 +79,9 @@ def _run(name: str, arguments: list[Any], keywords: dict[str, Any], verbose: boo
             _say(f"{result.stopped} The result is incomplete.")
     sys.stdout.buffer.write(content)
     sys.stdout.flush()
-    if is_saved:
-        _say(f"Wrote {keywords['output']}")
+    for path in (keywords.get(option) for option in ("output", "violations", "materialize", "report")):
+        if isinstance(path, Path):
+            _say(f"Wrote {path}")
     return status
 
 

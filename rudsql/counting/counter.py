@@ -96,6 +96,12 @@ class Counter:
         rows, _, squares, *_ = sums[1]
         return (squares - rows) // 2, rows
 
+    def thinned(self, rows: int) -> "Counter | None":
+        """A counter on a sample of about so many rows, where that is much cheaper."""
+        if not isinstance(self.root, Encoded) or self.root.rows < 3 * rows:
+            return None
+        return Counter(self.root.thinned(rows), self.lattice)
+
     def spreads(self, genschemes: Sequence[Genscheme]) -> list[Spread]:
         """Needs a counter that was made with a `measure`."""
         masks = [self._side(genscheme)[0] for genscheme in genschemes]

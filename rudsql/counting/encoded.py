@@ -29,7 +29,7 @@ class Encoded(Root):
     is_clear = "$key & $selector = 0"
     shares_cells = True
     engine: Embedded
-    costs = Costs(statement=400_000, scan=0.6, leaves=4000, rehearse_above=32 * SAMPLE_ROWS)
+    costs = Costs(statement=700_000, scan=0.6, leaves=4000, rehearse_above=32 * SAMPLE_ROWS)
 
     def __init__(
         self, engine: Embedded, layout: Layout, table: Sql, rows: int, *, measured: bool = False
@@ -84,12 +84,13 @@ class Encoded(Root):
     def sample(self) -> list[int]:
         everything = sum(self.layout.fields)
         words, dialect = self.slots(everything), self.engine.dialect
-        shape = "(FROM $table WHERE hash(rowid) % $rows < $wanted)"
-        few = dialect.sql(shape, table=self.table, rows=max(self.rows, 1), wanted=SAMPLE_ROWS)
-        rows = self.select(everything, words, few)
+        rows = self.select(everything, words, subquery(self._some(SAMPLE_ROWS)))
         statement = dialect.sql("SELECT $keys FROM $rows", keys=numbered("key", len(words)), rows=rows)
         drops = [word.runs[0][1] if word.runs else 0 for word in words]
         return [sum(map(int.__lshift__, row, drops)) for row in self.engine.rows(statement)]
+
+    def thinned(self, rows: int) -> "Encoded":
+        return Encoded(self.engine, self.layout, *self.engine.create("sample", self._some(rows)))
 
     def histogram(self, mask: int) -> list[tuple[int, int]]:
         """Each key that rows have within a mask of few bits, with its number of rows."""
@@ -101,6 +102,11 @@ class Encoded(Root):
             (sum(key << drop & run for run, drop in word.runs), rows)
             for key, rows in self.engine.rows(statement)
         )
+
+    def _some(self, wanted: int) -> Sql:
+        """The same rows in every run."""
+        shape = "FROM $table WHERE hash(rowid) % $rows < $wanted"
+        return self.engine.dialect.sql(shape, table=self.table, rows=max(self.rows, 1), wanted=wanted)
 
 
 def _sum(terms: Sequence[str]) -> Sql:

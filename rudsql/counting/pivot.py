@@ -7,8 +7,8 @@ from rudsql.counting.encoded import WORD_BITS, Encoded
 from rudsql.engines.dialect import numbered
 from rudsql.model.columns import Sql
 
-_MAX_BITS = 5  # of a right side, for its classes to be worth listing
-_MAX_WEIGHTS = 3
+_MAX_BITS = 4  # of a right side, for its classes to be worth listing
+_MAX_LANES = 8  # unpacking more costs what it saves
 
 
 class Lane(NamedTuple):
@@ -40,4 +40,4 @@ def find_pivot(root: Encoded, right: int, right_flags: int) -> Pivot | None:
                 weight, shift = weight + 1, 0
             lanes.append(Lane(key, weight, shift, rows.bit_length()))
             shift += rows.bit_length()
-    return Pivot(right, right_flags, lanes) if lanes and weight < _MAX_WEIGHTS else None
+    return Pivot(right, right_flags, lanes) if lanes and len(lanes) <= _MAX_LANES else None

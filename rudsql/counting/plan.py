@@ -18,6 +18,8 @@ _TIERS = 3  # of unions between the root and a wanted cuboid
 _CACHED_CELLS = 80_000  # grouping into this many cells takes twice as long for each row
 _CACHED_DENSE_CELLS = 1_000_000
 _NEW_CELL = 4  # costs so many regrouped ones
+_CONCAVITY = 0.5
+_RARE = 0.4
 _STATEMENT_CELLS = 500_000
 _PLANNED_TOGETHER = 16_000  # planning is quadratic in this
 _MIN_SHRINK = 4  # how much smaller than its source a union must be
@@ -62,7 +64,10 @@ class Planner:
     ) -> None:
         self._masks, self._sample, self._rows, self._costs = fields, sample, max(rows, 1), costs
         codes = [Counter(map(mask.__and__, sample[:_ENTROPY_ROWS])) for mask in fields]
-        self._weights = [_entropy(counts) + 0.02 for counts in codes]
+        self._weights = [
+            (1 - _RARE) * _entropy(counts) + _RARE * log(size)
+            for counts, size in zip(codes, sizes, strict=True)
+        ]
         self._sizes = sizes
         self._lowest_bits = sum(mask & -mask for mask in fields)
         self._field_at = {(mask & -mask).bit_length() - 1: number for number, mask in enumerate(fields)}
@@ -95,7 +100,7 @@ class Planner:
         while left:
             best_cost, best = inf, (0, 0.0)
             for mask, weight, served in self._growth(wanted, holders, left):
-                cells = _scaled(source, weight) if source else self._estimate(mask)
+                cells = self._scaled(source, weight) if source else self._estimate(mask)
                 count = served.bit_count()
                 if best[0] and cells * _MIN_SHRINK > rows and cells * count > fixed:
                     break
@@ -120,14 +125,14 @@ class Planner:
             return Cuboid(
                 host.mask,
                 cells,
-                [Cuboid(each.mask, _scaled((cells, host.weight), each.weight)) for each in within],
+                [Cuboid(each.mask, self._scaled((cells, host.weight), each.weight)) for each in within],
             )
         whole = self._wanted(reduce(int.__or__, [each.mask for each in served]))
         source = (cells, whole.weight)
         if tiers and cells * len(served) > _WORTH_PLANNING:
             children = list(self._cover(served, source, tiers))
         else:
-            children = [self._tree([each], _scaled(source, each.weight), 0) for each in served]
+            children = [self._tree([each], self._scaled(source, each.weight), 0) for each in served]
         return children[0] if len(children) == 1 else Cuboid(whole.mask, cells, children)
 
     def _growth(
@@ -161,6 +166,13 @@ class Planner:
             for number in sorted(gains, key=gains.__getitem__, reverse=True)[: 1 + len(outside) // 24]:
                 mask, weight = mask | self._masks[number], weight + self._weights[number]
                 del outside[number]
+
+    def _scaled(self, source: tuple[float, float], weight: float) -> float:
+        """The cells of a part of a cuboid. The nearer that is to one row a cell, the less a part shrinks."""
+        cells, whole = source
+        return (
+            float(cells ** ((weight / whole) ** (_CONCAVITY * (1 - cells / self._rows)))) if weight else 1.0
+        )
 
     def _possible_cells(self, mask: int) -> int:
         return prod(self._sizes[number] for number in self._fields_of(mask))
@@ -214,12 +226,6 @@ def _holders(wanted: Sequence[_Wanted]) -> dict[int, int]:
         for position in each.fields:
             holders[position] = holders.get(position, 0) | bit
     return holders
-
-
-def _scaled(source: tuple[float, float], weight: float) -> float:
-    """The cells of a part of a cuboid, if cells grow exponentially with weight."""
-    cells, whole = source
-    return float(cells ** (weight / whole)) if whole else 1.0
 
 
 def _entropy(counts: Counter[int]) -> float:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
+from importlib import import_module
 from inspect import signature
-from typing import Any, Literal, ParamSpec, TypeVar, cast
+from os import PathLike
+from typing import Any, Literal, ParamSpec, TypeVar
 from zoneinfo import available_timezones
 
 from sqlglot import exp
@@ -13,13 +15,18 @@ from rudsql.counting.table import Table
 from rudsql.engines.sources import open_source
 from rudsql.errors import RudsqlError, unknown
 from rudsql.model.options import Options
-from rudsql.output.files import check_destination
+from rudsql.output.files import TABLE_SUFFIXES, check_destination
 from rudsql.output.result import Result
 
 Nulls = Literal["distinct", "equal"]
 MAX_COLUMNS = 2000
-_DESTINATIONS = ("output", "report", "violations", "materialize")
-_INPUTS = ("hierarchies", "rules")
+_OUTPUT_SUFFIXES = {  # none means any
+    "init": (),
+    "sql": (),
+    "mine": (*TABLE_SUFFIXES, ".txt", ".yaml", ".yml"),
+    "decompose": (*TABLE_SUFFIXES, ".txt", ".sql"),
+    "predict": TABLE_SUFFIXES,
+}
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -27,23 +34,16 @@ R = TypeVar("R")
 def job(run: Callable[P, R]) -> Callable[P, R]:
     """Refuses bad keywords and destinations before any work, and saves `output` and `report` after it."""
     parameters = signature(run)
-    known = [*parameters.parameters, *Options.__annotations__]
+    known = [name for name in (*parameters.parameters, *Options.__annotations__) if name != "options"]
 
     @wraps(run)
     def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs:
-            if name not in known or name == "options":
+            if name not in known:
                 raise unknown("option", name, known, f"of {run.__name__}")
         given: dict[str, Any] = {**parameters.bind(*args, **kwargs).arguments, **kwargs}
-        for name in ("threads", "timeout", "top", "max_candidates", "max_fetch", "max_rows"):
-            if given.get(name) is not None and not given[name] > 0:
-                raise RudsqlError(f"{flag(name)} must be above 0, not {given[name]}.")
-        if (given.get("max_attributes") or 0) < 0:
-            raise RudsqlError(f"--max-attributes must be 0 or more, not {given['max_attributes']}.")
-        inputs = [given["source"], *(given.get(name) for name in _INPUTS)]
-        for name in _DESTINATIONS:
-            if given.get(name) and given[name] is not True:
-                check_destination(given[name], flag(name), inputs, suffixes=_suffixes(run.__name__, name))
+        _check_ranges(given)
+        _check_destinations(run.__name__, given)
         result = run(*args, **kwargs)
         if isinstance(result, Result):
             if given.get("output"):
@@ -55,27 +55,40 @@ def job(run: Callable[P, R]) -> Callable[P, R]:
     return checked
 
 
-def _suffixes(command: str, option: str) -> tuple[str, ...] | None:
-    if option == "report":
-        return (".html", ".htm")
-    if command in ("init", "sql"):
-        return None
-    tables = (".json", ".jsonl", ".csv", ".tsv", ".parquet")
-    return (
-        (*tables, ".txt", *((".yaml", ".yml") if command == "mine" else ())) if option == "output" else tables
-    )
+def _check_ranges(given: Mapping[str, Any]) -> None:
+    for name in ("threads", "timeout", "top", "max_candidates", "max_fetch", "max_rows"):
+        if given.get(name) is not None and not given[name] > 0:
+            raise RudsqlError(f"{flag(name)} must be above 0, not {given[name]}.")
+    for name in ("max_attributes", "examples"):
+        if (given.get(name) or 0) < 0:
+            raise RudsqlError(f"{flag(name)} must be 0 or more, not {given[name]}.")
+
+
+def _check_destinations(command: str, given: Mapping[str, Any]) -> None:
+    inputs = [given.get(name) for name in ("source", "hierarchies", "rules")]
+    suffixes = {
+        "output": _OUTPUT_SUFFIXES.get(command, (*TABLE_SUFFIXES, ".txt")),
+        "violations": TABLE_SUFFIXES,
+        "materialize": TABLE_SUFFIXES,
+        "report": (".html", ".htm"),
+    }
+    for name, allowed in suffixes.items():
+        if isinstance(path := given.get(name), str | PathLike):
+            check_destination(path, flag(name), inputs, allowed)
+            inputs.append(path)
+    if given.get("report"):
+        import_module("rudsql.output.report")  # names its extra if that is missing
 
 
 @contextmanager
-def open_table(source: object, options: Options | Mapping[str, Any]) -> Iterator[Table]:
-    options = cast(Options, options)
+def open_table(source: object, options: Options) -> Iterator[Table]:
     zone = options.get("time_zone") or "UTC"
     if zone != "UTC" and zone not in available_timezones():
         raise unknown("time zone", zone, sorted(available_timezones()))
     with open_source(source, options) as (engine, relation):
         if len(relation.columns) > MAX_COLUMNS:
             raise RudsqlError(
-                f"The table has {len(relation.columns):,} columns; the limit is {MAX_COLUMNS:,}. Pick some with --query."
+                f"The table has over {MAX_COLUMNS:,} columns, the limit. Pick some with --query."
             )
         table = Table(engine, engine.dialect, relation, zone)
         if text := options.get("where"):

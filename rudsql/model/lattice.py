@@ -51,12 +51,16 @@ class RollupLattice:
         """All levels of the genscheme's attributes."""
         return image(genscheme, self._families)
 
-    def attribute_count(self, genscheme: Genscheme) -> int:
-        count = 0
+    def attributes_of(self, genscheme: Genscheme) -> list[int]:
+        """For each attribute of the genscheme, all its levels."""
+        attributes = []
         while genscheme:
-            genscheme &= ~self._families[genscheme.bit_length() - 1]
-            count += 1
-        return count
+            attributes.append(self._families[genscheme.bit_length() - 1])
+            genscheme &= ~attributes[-1]
+        return attributes
+
+    def attribute_count(self, genscheme: Genscheme) -> int:
+        return len(self.attributes_of(genscheme))
 
     @staticmethod
     def specializes(specific: Genscheme, general: Genscheme) -> bool:

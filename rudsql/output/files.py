@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 FORMATS = ("table", "json", "jsonl", "csv")
-_FORMULA = r"^([=+\-@\t\r])"  # what makes a spreadsheet run a cell
+TABLE_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".parquet")
+_FORMULA = r"^[=+\-@\t\r]"  # what makes a spreadsheet run a cell
+_NUMBER = r"^-?(\d+\.?\d*([eE][-+]?\d+)?)?$"  # or a lone dash: nothing to run
 
 
-def check_destination(
-    path: FilePath, option: str, inputs: Iterable[object], suffixes: Sequence[str] | None
-) -> None:
+def check_destination(path: FilePath, option: str, inputs: Iterable[object], suffixes: Sequence[str]) -> None:
     """Refuses, before any work is done, a file that could not or must not be written."""
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
@@ -35,7 +35,9 @@ def check_destination(
         )
     for read in (Path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike)):
         if path.resolve() == read or (not read.exists() and fnmatch(str(path.resolve()), str(read))):
-            raise RudsqlError(f"{option} would write to {path}, which this run reads. Choose another name.")
+            raise RudsqlError(
+                f"{option} would write to {path}, which this run uses already. Choose another name."
+            )
 
 
 @contextmanager
@@ -108,7 +110,8 @@ def _for_spreadsheets(table: "pa.Table") -> "pa.Table":
     from pyarrow import compute
 
     def as_text(values: Any) -> Any:
-        return compute.replace_substring_regex(values, _FORMULA, r"'\1")
+        guarded = compute.replace_substring_regex(values, _FORMULA, r"'\0")
+        return compute.if_else(compute.match_substring_regex(values, _NUMBER), values, guarded)
 
     columns = []
     for column in table.columns:

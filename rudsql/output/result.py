@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rudsql.engines.base import Stats
-from rudsql.errors import RudsqlError
 from rudsql.model.columns import Column
 from rudsql.model.options import FilePath
 from rudsql.output import files
@@ -79,7 +78,10 @@ class Result(ABC):
             file.write(content)
 
     def write_report(self, path: FilePath) -> None:
-        raise RudsqlError("This command has no --report.")
+        """Saves a self-contained HTML page."""
+        from rudsql.output.report import write_report
+
+        write_report(self, path)
 
     def types_note(self) -> str:
         by_type: dict[str, list[str]] = {}

@@ -2,179 +2,205 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from math import isqrt
 
+from rudsql.counting.counter import Candidate
 from rudsql.model.bits import members, union
-from rudsql.model.lattice import TOP, Genscheme
+from rudsql.model.lattice import Genscheme
 from rudsql.search.ledger import Found, Goal, Ledger
 from rudsql.search.stratumwise import is_worthwhile, walk
 
-_CHEAP_CELLS = 100_000_000  # candidates times rows, for ranking them all
-_CHEAP_CANDIDATES = 20_000
-_PAIRED_ATTRIBUTES = 24  # the best so many are tried beside every other attribute
-_BEAM = 16  # sets of attributes that are extended
+CHEAP_CELLS = 100_000_000  # candidates times rows, for counting them all
+CHEAP_CANDIDATES = 20_000
+_BEAM = 32  # sets of attributes of each size that are extended
+_SCOUTED_PAIRS = 1500  # in a scout's sample, for a rule with one peer a row
+_MIN_SCOUTED_ROWS = 20_000
+
+Attributes = int
+"""A set of attributes, held as all their levels."""
 
 
 class Exploration:
-    """Keeps the best rule for each set of attributes. Such a set is held as all the levels of its attributes."""
+    """Keeps the best rule for each target and set of attributes."""
 
     def __init__(self, ledger: Ledger, goals: Sequence[Goal], max_attributes: int | None, top: int) -> None:
         self._ledger, self._lattice = ledger, ledger.lattice
         self._goals = {goal.target: goal for goal in goals}
         self._max_attributes, self._top = max_attributes, top
-        self._seen: dict[tuple[Genscheme, Genscheme], Found] = {}
-        self._best: dict[tuple[int, Genscheme], Found] = {}  # with enough support
-        self._too_fine: dict[tuple[int, Genscheme], Found] = {}
+        self._seen: dict[Candidate, Found] = {}
+        self._best: dict[tuple[Attributes, Genscheme], Found] = {}  # of those with enough support
+        self._scouted = 0  # candidates
         self.is_guided = False
 
     def run(self, *, exhaustive: bool) -> list[Found]:
         size = sum(self._lattice.size(goal.allowed, self._max_attributes) for goal in self._goals.values())
-        is_cheap = size <= _CHEAP_CANDIDATES and size * self._ledger.counter.root.rows <= _CHEAP_CELLS
+        is_cheap = size <= CHEAP_CANDIDATES and size * self._ledger.counter.root.rows <= CHEAP_CELLS
         self.is_guided = not (exhaustive or is_cheap or self._max_attributes in (0, 1))
-        walk(
-            self._ledger,
-            list(self._goals.values()),
-            1 if self.is_guided else self._max_attributes,
-            self._visit,
-        )
-        if self.is_guided:
-            self._guide()
+        if not self.is_guided:
+            walk(self._ledger, list(self._goals.values()), self._max_attributes, self._visit)
+        else:
+            self._count_singles()
+            if not self._follow_scout():
+                self._grow()
+            # A rule is listed only after its other levels, and its parts, had their chance.
+            while self._try(self._rivals(self._listed()[: self._top])):
+                pass
         return self._listed()[: self._top]
 
     @property
     def best_miss(self) -> Found | None:
-        return max((found for found in self._best.values() if found.lhs), key=_rank, default=None)
+        misses = (found for found in self._best.values() if found.lhs and not found.measures.holds)
+        return max(misses, key=self._rank, default=None)
+
+    def _count_singles(self) -> None:
+        walk(self._ledger, list(self._goals.values()), 1, self._visit)
+        self._ledger.cut_by.discard("max_attributes")
 
     def _visit(self, goal: Goal, found: Found) -> bool:
-        measures, min_pairs = found.measures, goal.min_pairs(found.measures.rows)
+        measures, key = found.measures, (self._lattice.span(found.lhs), found.rhs)
         self._seen[found.lhs, found.rhs] = found
-        if measures.pairs < min_pairs:
+        if not self._is_supported(found):
             self._ledger.cut_by.add("min_support")
-        table = self._best if measures.pairs >= min_pairs else self._too_fine
-        key = self._lattice.span(found.lhs), found.rhs
-        if measures.beats_chance(1) and (key not in table or _rank(found) > _rank(table[key])):
-            table[key] = found
-        return measures.pairs_bound >= min_pairs
+        elif measures.groups > 1 and (
+            key not in self._best or self._rank(found) > self._rank(self._best[key])
+        ):
+            self._best[key] = found
+        return measures.pairs_bound >= goal.min_pairs(measures.rows)
+
+    def _is_supported(self, found: Found) -> bool:
+        return found.measures.pairs >= max(1, self._goals[found.rhs].min_pairs(found.measures.rows))
 
     def _listed(self) -> list[Found]:
-        """Best first, without the rules that are padded or that chance explains."""
-        tried = self._ledger.counted
+        """Best first, without the rules that chance explains or that are padded."""
+        tried = self._ledger.counted + self._scouted
         real = {key: found for key, found in self._best.items() if found.measures.beats_chance(tried)}
+
+        def best_part(attributes: Attributes, target: Genscheme) -> float:
+            parts = (real.get((part, target)) for part in self._parts(attributes))
+            return max((part.measures.mu_plus for part in parts if part), default=0)
+
         kept = [
-            found
-            for (span, target), found in real.items()
-            if is_worthwhile(
-                found.measures.mu_plus,
-                max(
-                    (
-                        real[part, target].measures.mu_plus
-                        for part in self._parts(span)
-                        if (part, target) in real
-                    ),
-                    default=0,
-                ),
-            )
+            found for key, found in real.items() if is_worthwhile(found.measures.mu_plus, best_part(*key))
         ]
-        return sorted(kept, key=_rank, reverse=True)
+        return sorted(kept, key=self._rank, reverse=True)
 
-    def _parts(self, span: int) -> Iterator[int]:
-        """The smaller sets within a set of attributes."""
-        attributes = self._attributes(span)
-        for size in range(1, len(attributes)):
-            yield from map(union, combinations(attributes, size))
-
-    def _attributes(self, levels: int) -> list[int]:
-        return [bits for bits in self._lattice.attributes.values() if bits & levels]
-
-    def _guide(self) -> None:
-        """Adds one attribute at a time to the best sets, and tunes the levels of those that lead."""
-        self._ledger.cut_by.discard("max_attributes")
-        size = 1
-        while size != self._max_attributes:
-            width = _PAIRED_ATTRIBUTES if size == 1 else _BEAM
-            if not self._try(
-                each for goal in self._goals.values() for each in self._extensions(goal, size, width)
+    def _follow_scout(self) -> bool:
+        """On a large table, grows the sets on a sample, and counts only those that lead there in full."""
+        counter = self._ledger.counter
+        thinned = counter.thinned(max(_MIN_SCOUTED_ROWS, isqrt(2 * _SCOUTED_PAIRS * counter.root.rows)))
+        if thinned is None:
+            return False
+        scout = Exploration(Ledger(thinned), list(self._goals.values()), self._max_attributes, self._top)
+        scout._count_singles()
+        scout._grow()
+        self._ledger.cut_by |= scout._ledger.cut_by
+        self._scouted = scout._ledger.counted
+        leads = scout._listed()
+        for start in range(0, min(len(leads), 5 * self._top), self._top):
+            listed = self._listed()[: self._top]
+            # The scout's figures are rough, so it is followed a little past the last place.
+            if len(listed) == self._top and is_worthwhile(
+                listed[-1].measures.mu_plus, leads[start].measures.mu_plus
             ):
                 break
+            self._try_until_supported((lhs, rhs) for lhs, rhs, _ in leads[start : start + self._top])
+            self._try(
+                part
+                for lhs, rhs, _ in leads[start : start + self._top]
+                for part in scout._best_parts(lhs, rhs)
+            )
+        return True
+
+    def _grow(self) -> None:
+        """Adds one attribute at a time to the best sets, and tunes the levels of those that lead."""
+        size = 1
+        while size != self._max_attributes:
+            if not self._try_until_supported(self._extensions(size)):
+                return
             size += 1
             while self._try(self._variations(self._leaders(size))):
                 pass
-        else:
-            self._ledger.cut_by.add("max_attributes")
-        # A rule may be listed only if the rules on some of its attributes had a fair chance.
-        while self._try(self._rivals(self._listed()[: self._top])):
-            pass
+        self._ledger.cut_by.add("max_attributes")
 
-    def _try(self, candidates: Iterable[tuple[Genscheme, Genscheme]]) -> bool:
-        counted = self._ledger.count(each for each in dict.fromkeys(candidates) if each not in self._seen)
+    def _try(self, candidates: Iterable[Candidate]) -> list[Found]:
+        counted = self._ledger.count([each for each in dict.fromkeys(candidates) if each not in self._seen])
         for found in counted:
             self._visit(self._goals[found.rhs], found)
-        return bool(counted)
+        return counted
 
-    def _extensions(self, goal: Goal, size: int, width: int) -> Iterator[tuple[Genscheme, Genscheme]]:
-        entries = {
-            bits: entry for bits in self._attributes(goal.allowed) if (entry := self._entry(goal, bits))
-        }
-        if size == 1:
-            ranked = sorted(
-                entries.values(), key=lambda lhs: _rank(self._seen[lhs, goal.target]), reverse=True
+    def _try_until_supported(self, candidates: Iterable[Candidate]) -> bool:
+        """Where a set of attributes is too fine at these levels, goes on to coarser ones."""
+        first = counted = self._try(candidates)
+        while counted:
+            counted = self._try(
+                (lhs & ~self._lattice.span(1 << position) | parent, rhs)
+                for lhs, rhs, _ in counted
+                if (self._lattice.span(lhs), rhs) not in self._best
+                and not self._is_supported(self._seen[lhs, rhs])
+                for position in members(self._lattice.finest(lhs))
+                for parent in self._choices(self._lattice.finest(self._lattice.above[position]))
             )
-        else:
-            ranked = [found.lhs for found in self._of_size(self._best, size) if found.rhs == goal.target]
-        open_ended = [lhs for lhs in ranked if self._has_room(lhs, goal.target)]
-        for lhs in open_ended[:width]:
-            for bits, entry in entries.items():
-                if not bits & lhs and self._has_room(entry, goal.target):
-                    yield lhs | entry, goal.target
+        return bool(first)
 
-    def _entry(self, goal: Goal, attribute: int) -> Genscheme:
-        """The level at which an attribute first joins others: its best alone, or else its most telling."""
-        if best := self._best.get((attribute, goal.target)):
-            return best.lhs
-        singles = [self._seen.get((lhs, goal.target)) for lhs in self._choices(attribute & goal.allowed)]
-        usable = [
-            each for each in singles if each and each.measures.pairs >= goal.min_pairs(each.measures.rows)
-        ]
-        usable = [each for each in usable if each.measures.groups > 1]
-        return max(usable, key=_rank).lhs if usable else TOP
+    def _extensions(self, size: int) -> Iterator[Candidate]:
+        singles, sets = self._open_sets(1), self._open_sets(size)
+        for target in self._goals:
+            for lhs in [found.lhs for found in sets if found.rhs == target][:_BEAM]:
+                taken = self._lattice.span(lhs)
+                yield from (
+                    (lhs | other, target) for other, rhs, _ in singles if rhs == target and not other & taken
+                )
 
-    def _has_room(self, lhs: Genscheme, target: Genscheme) -> bool:
-        """Whether a rule with more attributes could still be worth listing."""
-        best = self._best.get((self._lattice.span(lhs), target))
-        return not best or is_worthwhile(1.0, best.measures.mu_plus)
+    def _open_sets(self, size: int) -> list[Found]:
+        """The best rules of a size, less those too good for a longer rule to be worth listing."""
+        sized = [found for found in self._best.values() if self._lattice.attribute_count(found.lhs) == size]
+        return sorted(
+            (each for each in sized if is_worthwhile(1, each.measures.mu_plus)), key=self._rank, reverse=True
+        )
 
     def _leaders(self, size: int) -> list[Found]:
         listed = [found for found in self._listed() if self._lattice.attribute_count(found.lhs) == size]
-        leaders = [*listed[: self._top], *self._of_size(self._best, size)[:_BEAM]]
-        floor = min((found.measures.mu_plus for found in listed[: self._top]), default=0.0)
-        # A promising set whose levels were too fine may do well at coarser ones.
-        return leaders + [
-            found for found in self._of_size(self._too_fine, size)[:_BEAM] if found.measures.mu_plus > floor
+        return [
+            *listed[: 2 * self._top],
+            *self._open_sets(size)[: _BEAM if size != self._max_attributes else 0],
         ]
 
-    def _of_size(self, table: dict[tuple[int, Genscheme], Found], size: int) -> list[Found]:
-        sized = [found for found in table.values() if self._lattice.attribute_count(found.lhs) == size]
-        return sorted(sized, key=_rank, reverse=True)
-
-    def _variations(self, rules: Iterable[Found]) -> Iterator[tuple[Genscheme, Genscheme]]:
+    def _variations(self, rules: Iterable[Found]) -> Iterator[Candidate]:
         """Each rule with one attribute at another level."""
         for lhs, target, _ in rules:
-            for bits in self._attributes(lhs):
-                for choice in self._choices(bits & self._goals[target].allowed):
-                    if (choice, target) in self._seen:  # otherwise a coarser level failed the support already
-                        yield lhs & ~bits | choice, target
+            for attribute in self._lattice.attributes_of(lhs):
+                for choice in self._choices(attribute & self._goals[target].allowed):
+                    if (choice, target) in self._seen:  # or else a coarser level lacked support already
+                        yield lhs & ~attribute | choice, target
 
-    def _rivals(self, rules: Sequence[Found]) -> Iterator[tuple[Genscheme, Genscheme]]:
+    def _rivals(self, rules: Sequence[Found]) -> Iterator[Candidate]:
         yield from self._variations(rules)
         for lhs, target, _ in rules:
-            for part in self._parts(self._lattice.span(lhs)):
-                yield lhs & part, target
-                if best := self._best.get((part, target)):
-                    yield from self._variations([best])
+            yield from ((lhs & part, target) for part in self._parts(self._lattice.span(lhs)))
+            yield from self._variations(self._seen[part] for part in self._best_parts(lhs, target))
+
+    def _best_parts(self, lhs: Genscheme, target: Genscheme) -> list[Candidate]:
+        parts = (self._best.get((part, target)) for part in self._parts(self._lattice.span(lhs)))
+        return [(part.lhs, target) for part in parts if part]
+
+    def _parts(self, attributes: Attributes) -> Iterator[Attributes]:
+        each = self._lattice.attributes_of(attributes)
+        for size in range(1, len(each)):
+            yield from map(union, combinations(each, size))
 
     def _choices(self, levels: int) -> list[Genscheme]:
         return [1 << position | self._lattice.above[position] for position in members(levels)]
 
-
-def _rank(found: Found) -> tuple[float, int, int, int, int]:
-    """Larger is better. Ties go to the rule with more support, and then to the more general one."""
-    return found.measures.mu_plus, found.measures.pairs, -found.lhs.bit_count(), -found.rhs, -found.lhs
+    def _rank(self, found: Found) -> tuple[bool, float, int, int, int, int, int]:
+        """Larger is better. Ties go to the rule with more support, then the shorter, then the more general."""
+        lhs, rhs, measures = found
+        length = self._lattice.finest(lhs).bit_count()
+        return (
+            measures.beats_chance(1),
+            measures.mu_plus,
+            measures.pairs,
+            -length,
+            -lhs.bit_count(),
+            -rhs,
+            -lhs,
+        )
