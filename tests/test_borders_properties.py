@@ -51,7 +51,8 @@ def connection():
 @pytest.fixture(params=["projecting", "branching", "rescanning"])
 def counting(request, monkeypatch):
     if request.param == "branching":
-        monkeypatch.setattr(projecting, "_LARGE", 4)
+        monkeypatch.setattr(projecting, "_LARGE", 8)
+        monkeypatch.setattr(projecting, "_SMALL", 8)
     if request.param == "rescanning":
         monkeypatch.setattr(job, "_counter", Rescanning)
     return request.param

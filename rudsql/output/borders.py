@@ -10,6 +10,7 @@ from rudsql.errors import RudsqlError, unknown
 from rudsql.model.constraints import Trend
 from rudsql.model.cube import ALL
 from rudsql.model.levels import Level
+from rudsql.model.notation import unused_name
 from rudsql.output import files
 from rudsql.output.result import Result, View, abridged
 from rudsql.output.values import counted, plain, shown
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _MAX_LEVEL_COLUMNS = 5  # a table of more names each cell's values in one column
+_MAX_HEADING = 20
 _EMPTY_TUPLE = "EMPTY"
+_TRENDS = {"antimonotone": "Antimonotone", "monotone": "Monotone", "neither": "Neither, so no pruning"}
 
 
 class Solution(Struct, frozen=True, gc=False):
@@ -82,14 +85,14 @@ class Borders(Result):
         return super().render(format)
 
     def views(self) -> list[View]:
-        titles = {
-            "general": "most general cell",
-            "specific": "most specific cell",
-            "cells": "closed cell" if self.settings["show"] == "closed" else "cell",
-        }
-        lists = self._lists() if self.cells is None else {"cells": self.cells}
+        if self.cells is not None:
+            lists = {"closed cell" if self.settings["show"] == "closed" else "cell": self.cells}
+        elif self.general == self.specific:
+            lists = {"most general and most specific cell": self.general}
+        else:
+            lists = {f"most {name} cell": solutions for name, solutions in self._lists().items()}
         if any(lists.values()):
-            views = [self._view(counted(len(each), titles[name]), each) for name, each in lists.items()]
+            views = [self._view(counted(len(each), noun), each) for noun, each in lists.items()]
         else:
             found = "passes" if self.complete else "was found to pass"
             views = [View(f"No cell {found} in {counted(self.rows, 'row')}.")]
@@ -106,15 +109,13 @@ class Borders(Result):
     def _table(self, value: Callable[[Level, dict[str, Any] | None], Any]) -> "pa.Table":
         import pyarrow as pa
 
-        from rudsql.model.notation import unused_name
-
         listed = self._main_list()
         cells = [solution.cell for _, solution in listed]
         columns = {level.label: _array([value(level, cell) for cell in cells]) for level in self.levels}
         added = {
             "border": pa.array([name for name, _ in listed], pa.string()),
             "levels": pa.array(
-                [cell and list(cell) if cell != {} else [] for cell in cells], pa.list_(pa.string())
+                [None if cell is None else list(cell) for cell in cells], pa.list_(pa.string())
             ),
             "count": pa.array([solution.count for _, solution in listed], pa.int64()),
             **{name: _array([solution.values[name] for _, solution in listed]) for name in self._figures()},
@@ -123,34 +124,30 @@ class Borders(Result):
             columns[unused_name(name, columns)] = column
         return pa.table(columns)
 
-    def _figures(self) -> list[str]:
-        return [name for name in self.measures if name != "count(*)"]
+    def _figures(self) -> dict[str, str]:
+        """The measures beside the count, each with a heading that leaves room for the cells."""
+        names = [name for name in self.measures if name != "count(*)"]
+        long = [name for name in names if len(name) > _MAX_HEADING]
+        return {name: f"[{long.index(name) + 1}]" if name in long else name for name in names}
 
     def _view(self, title: str, solutions: list[Solution]) -> View:
-        used = {label for solution in solutions for label in solution.cell or ()}
-        levels = (
-            self.levels
-            if len(self.levels) <= _MAX_LEVEL_COLUMNS
-            else [each for each in self.levels if each.label in used]
-        )
+        levels, figures = self.levels, self._figures()
+        if len(levels) > _MAX_LEVEL_COLUMNS:
+            used = {label for solution in solutions for label in solution.cell or ()}
+            levels = [level for level in levels if level.label in used]
         is_grid = 0 < len(levels) <= _MAX_LEVEL_COLUMNS
-        headers, figures = [level.label for level in levels] if is_grid else ["cell"], self._figures()
+        headers, write = ([level.label for level in levels], _in_columns) if is_grid else (["cell"], _in_line)
         rows = [
-            [
-                *(
-                    [_as_text(level, each.cell) for level in levels]
-                    if is_grid
-                    else [_in_line(levels, each.cell)]
-                ),
-                f"{each.count:,}",
-                *(_figure(each.values[name]) for name in figures),
-            ]
+            [*write(levels, each.cell), f"{each.count:,}", *(_figure(each.values[name]) for name in figures)]
             for each in solutions
         ]
-        return View(title, [*headers, "count", *figures], rows, text_columns=len(headers))
+        return View(title, [*headers, "count", *figures.values()], rows, text_columns=len(headers))
 
     def _notes(self) -> list[str]:
-        notes = [f"{'; '.join(f'{text} is {trend}' for text, trend in self.constraints.items())}."]
+        notes = [f"{heading} {name}" for name, heading in self._figures().items() if heading != name]
+        for trend, heading in _TRENDS.items():
+            if texts := [text for text, each in self.constraints.items() if each == trend]:
+                notes.append(f"{heading}: {'; '.join(texts)}.")
         if not self.convex:
             notes.append("Not convex: a cell between the borders may fail. --show all lists those that pass.")
         if self.left_out:
@@ -173,10 +170,19 @@ def _as_text(level: Level, cell: dict[str, Any] | None) -> str:
     return f"'{value}'" if isinstance(value, str) and value == _EMPTY_TUPLE else shown(value, level)
 
 
-def _in_line(levels: list[Level], cell: dict[str, Any] | None) -> str:
+def _in_columns(levels: list[Level], cell: dict[str, Any] | None) -> list[str]:
+    """A level that follows from a finer one is left blank."""
+    bound = [level for level in levels if level.label in (cell or ())]
+    return [
+        "" if level not in bound and any(each.rolls_up_to(level) for each in bound) else _as_text(level, cell)
+        for level in levels
+    ]
+
+
+def _in_line(levels: list[Level], cell: dict[str, Any] | None) -> list[str]:
     if not cell:
-        return _EMPTY_TUPLE if cell is None else "ALL"
-    return ", ".join(f"{level.label}={_as_text(level, cell)}" for level in levels if level.label in cell)
+        return [_EMPTY_TUPLE if cell is None else "ALL"]
+    return [", ".join(f"{level.label}={_as_text(level, cell)}" for level in levels if level.label in cell)]
 
 
 def _figure(value: int | float | None) -> str:

@@ -1,5 +1,6 @@
 """Counts cells in the embedded engine, one level at a time, on ever narrower scratch tables."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from rudsql.model.cells import Key, Mask
 from rudsql.model.columns import Kind, Sql
 from rudsql.model.levels import Level, with_nesting
 
-_LARGE = 1_000_000  # rows; the halves of a larger projection are searched apart, and not always stored
+_LARGE = 1_000_000  # words in all rows; the halves of a larger projection are searched apart, as views
+_SMALL = 20_000  # rows; to merge so few costs less than to ask whether it pays
 _WORTH_MERGING = 0.4  # the share of rows that may remain: a merged row costs as much as twenty counted ones
+_WORTH_COPYING = 0.3  # the share of its table that a view may be
 
 
 class Projection(NamedTuple):
@@ -22,24 +25,22 @@ class Projection(NamedTuple):
 
     table: Sql
     stored_rows: int
-    rows: int
     position: int
+    weight: int  # the sum of the cells' counts
+    share: float = 1  # of the stored rows, roughly
     cleared: Mask = 0  # fields that are ALL in these cells, though the table has values there
     condition: Sql = all_of([])
 
-
-class Branch(NamedTuple):
-    """A projection that is yet to be made: the source's cells with its field as ALL, and the `bound` ones.
-
-    A branch of a large source has only one of these halves.
-    """
-
-    source: Projection
-    bound: Sequence[Key]
+    @property
+    def rows(self) -> float:
+        return self.stored_rows * self.share
 
 
 class Projecting(CellCounter):
-    """A wave is the cells of a projection, each with a value of its next field."""
+    """A wave is the cells of a projection, each with a value of its next field.
+
+    The next projection has two halves: the same cells with that field as ALL, and the cells that were kept.
+    """
 
     def __init__(
         self, engine: Embedded, table: Table, levels: Sequence[Level], tallies: Tallies, max_cells: int
@@ -47,52 +48,94 @@ class Projecting(CellCounter):
         super().__init__(table, levels, tallies, max_cells)
         self._engine = engine
         self._mappings: dict[Level, Sql] = {}
-        self._encoded_rows: Projection | None = None
+        self._root = Projection(Sql(), 0, 0, 0)
+        self._first_to_merge = 0
+        self._waiting: list[Projection] = []  # views, the most general last
         self._last: Projection | None = None
-        self._waiting: list[Branch] = []
+        self._wave: list[Counted] = []
 
     def specialize(self, kept: Sequence[Key]) -> list[Counted] | None:
-        if source := self._last:
-            self._waiting += self._branches(source, kept)
-            branch = self._waiting.pop() if self._waiting else None
-            self._last = branch and self._project(branch)
-            needed = {each.table for each in (self._last, *(each.source for each in self._waiting)) if each}
-            self._engine.drop(*{source.table, branch.source.table if branch else source.table} - needed)
-        elif kept:
-            self._last = self._encoded_rows
-        return self._last and self._count(self._last)
-
-    def _branches(self, source: Projection, kept: Sequence[Key]) -> list[Branch]:
-        if source.position + 1 == len(self.space.fields):
-            return []
-        if kept and source.rows > _LARGE:  # the more general half is taken first
-            return [Branch(source, kept), Branch(source, ())]
-        return [Branch(source, kept)]
+        if self._last:
+            self._last = self._next(self._last, kept)
+        elif kept and self.space.fields:
+            self._last = self._root
+        if not self._last:
+            return None
+        self._wave = self._count(self._last)
+        return self._wave
 
     def _count(self, projection: Projection) -> list[Counted]:
-        field = self.space.fields[projection.position]
+        field, keys = self.space.fields[projection.position], self._prefix(projection)
         rows = self.dialect.sql(
             "(SELECT * FROM $rows AS cells WHERE $field <> 0)",
             rows=self._rows(projection),
             field=self._masked(field.mask)[field.shift // WORD_BITS],
         )
-        return self._read(self._engine.rows(self._passing(self._prefix(projection), rows, self._shared_bits)))
+        # The closures of wide keys are costly, and a wave with no cells is often followed by another.
+        if len(self._words) > 2 and not self._wave:
+            any_cell = self.dialect.sql("FROM ($cells) LIMIT 1", cells=self._passing(keys, rows))
+            if not self._engine.rows(any_cell):
+                return []
+        return self._read(self._engine.rows(self._passing(keys, rows, self._shared_bits)))
 
-    def _project(self, branch: Branch) -> Projection:
-        source, position = branch.source, branch.source.position + 1
-        unbound = source._replace(cleared=source.cleared | self.space.fields[source.position].mask)
-        bound = source._replace(condition=self._is_in(source, branch.bound)) if branch.bound else None
-        if source.rows > _LARGE:
-            view = bound or unbound
-            extent = self.dialect.sql("borders/extent.sql", rows=self._rows(view), keys=self._merge_keys)
-            rows, distinct = self._engine.row(extent)
-            if distinct <= _WORTH_MERGING * rows:
-                return self._stored(self._merged(view), position)
-            if rows < source.stored_rows / 3:
-                return self._stored(self._rows(view), position)
-            return view._replace(rows=rows, position=position)
-        halves = [subquery(self._merged(unbound)), *([self._rows(bound)] if bound else [])]
-        return self._stored(Sql("\nUNION ALL\n".join(halves)), position)
+    def _next(self, source: Projection, kept: Sequence[Key]) -> Projection | None:
+        halves = self._halves(source, kept) if source.position + 1 < len(self.space.fields) else []
+        used = {source.table}
+        following: Projection | None
+        if halves and source.rows * len(self._words) <= _LARGE:
+            following = self._joined(*halves)
+        else:
+            self._waiting += reversed(halves)
+            view = self._waiting.pop() if self._waiting else None
+            following = view and self._settled(view, may_merge=bool(halves))
+            used |= {view.table} if view else set()
+        self._engine.drop(*used - {each.table for each in (following, *self._waiting) if each})
+        return following
+
+    def _halves(self, source: Projection, kept: Sequence[Key]) -> list[Projection]:
+        moved = source._replace(position=source.position + 1)
+        unbound = moved._replace(cleared=source.cleared | self.space.fields[source.position].mask)
+        if not kept:
+            return [unbound]
+        counts = {key: totals[0] for key, _, totals in self._wave}
+        if (weight := sum(map(counts.__getitem__, kept))) == source.weight:
+            return [unbound, moved]
+        share = source.share * weight / source.weight
+        return [unbound, moved._replace(weight=weight, share=share, condition=self._is_in(source, kept))]
+
+    def _joined(self, unbound: Projection, *bound: Projection) -> Projection:
+        """Only the half that lost a field has rows to merge."""
+        may_merge = unbound.position >= self._first_to_merge
+        selects = [
+            subquery(self._merged(unbound)) if may_merge else self._rows(unbound),
+            *map(self._rows, bound),
+        ]
+        weight = sum(half.weight for half in (unbound, *bound))
+        return self._stored(Sql("\nUNION ALL\n".join(selects)), unbound.position, weight)
+
+    def _settled(self, view: Projection, *, may_merge: bool) -> Projection:
+        if may_merge and view.position >= self._first_to_merge and self._remaining(view) <= _WORTH_MERGING:
+            return self._stored(self._merged(view), view.position, view.weight)
+        if view.share <= _WORTH_COPYING:
+            return self._stored(self._rows(view), view.position, view.weight)
+        return view
+
+    def _first_position_to_merge(self) -> int:
+        """Before it, the remaining fields alone tell nearly all rows apart."""
+
+        def has_repeats(position: int) -> bool:
+            earlier = (1 << self.space.fields[position].shift) - 1
+            return self._remaining(self._root._replace(cleared=earlier)) < _WORTH_MERGING * 2
+
+        return (
+            bisect_left(range(len(self.space.fields)), True, key=has_repeats)
+            if self._root.rows > _SMALL
+            else 0
+        )
+
+    def _remaining(self, view: Projection) -> float:
+        extent = self.dialect.sql("borders/extent.sql", rows=self._rows(view), keys=self._merge_keys)
+        return float(self._engine.row(extent)[0] / view.rows)
 
     def _is_in(self, source: Projection, cells: Sequence[Key]) -> Sql:
         listed = self.dialect.integers(self._words, [self._split(key) for key in cells])
@@ -101,12 +144,11 @@ class Projecting(CellCounter):
     def _merged(self, projection: Projection) -> Sql:
         return self._merge(self._rows(projection), self._shared_bits)
 
-    def _stored(self, select: Sql, position: int) -> Projection:
-        table, rows = self._engine.create("projection", select)
-        return Projection(table, rows, rows, position)
+    def _stored(self, select: Sql, position: int, weight: int) -> Projection:
+        return Projection(*self._engine.create("projection", select), position, weight)
 
     def _rows(self, projection: Projection) -> Sql:
-        is_encoded = self._encoded_rows and projection.table == self._encoded_rows.table
+        is_encoded = projection.table == self._root.table
         bits = aliased(
             qualified("cells", self._words * 2 if is_encoded else self._bit_names), self._bit_names
         )
@@ -124,7 +166,7 @@ class Projecting(CellCounter):
 
     def _masked(self, mask: int) -> list[Sql]:
         pairs = zip(qualified("cells", self._words), self._split(mask), strict=True)
-        return [self.dialect.sql("($word & $mask)", word=word, mask=part) for word, part in pairs]
+        return [Sql(f"({word} & {part})" if part else "0::BIGINT") for word, part in pairs]
 
     def _values(self) -> list[list[Value]]:
         created = self._engine.create_each("mapping", [self._ranked(level) for level in self.levels])
@@ -158,4 +200,5 @@ class Projecting(CellCounter):
     def _prepare(self, encoded: Sql) -> None:
         if self.tallies.of_table[0] > _LARGE:  # rows that will merge then lie together, and in the cache
             encoded = self.dialect.sql("$encoded\nORDER BY $words", encoded=encoded, words=self._words[::-1])
-        self._encoded_rows = self._stored(encoded, position=0)
+        self._root = self._stored(encoded, 0, self.tallies.of_table[0])
+        self._first_to_merge = self._first_position_to_merge()
