@@ -176,6 +176,27 @@ def test_month_generalizes_day(either_counter):
     assert cells(zoned.specific) == [{"at": datetime(2013, 1, 5, tzinfo=UTC)}]
 
 
+@pytest.mark.parametrize(
+    ("having", "found"),
+    [
+        ("max(day) < '2024-03-01'", ["old"]),
+        ("min(day) >= DATE '2024-03-01'", ["new"]),
+        ("max(day) - min(day) = 29", ["old"]),
+        ("max(seen) > '2024-03-01 12:59' and min(seen) + 1 > '2024-03-02'", ["new"]),
+    ],
+)
+def test_first_and_last_dates(having, found, either_counter):
+    times = [datetime(2024, month, day, 12, tzinfo=UTC) for month, day in ((1, 31), (2, 29), (3, 1))]
+    table = pa.table({"a": ["old", "old", "new"], "seen": times, "day": [each.date() for each in times]})
+    result = rudsql.borders(
+        table, dimensions="a", having=having, order_by="max(day)", time_zone="Europe/Paris"
+    )
+    assert [each.cell["a"] for each in result.general] == found
+    assert str(result.general[0].values["max(day)"]) in str(result)
+    with pytest.raises(rudsql.RudsqlError, match="compares a date or time with a number"):
+        rudsql.borders(table, having="max(day) > 2024")
+
+
 def test_levels_from_a_lookup(either_counter):
     zones = pa.table({"code": ["JFK", "LGA", "SFO"], "zone": ["east", "east", "west"]})
     dest = {"lookup": {"table": zones, "key": "code"}, "chains": ["zone"]}

@@ -168,7 +168,10 @@ class _Listing:
         return {level.label: values[((key & mask) >> shift) - 1] for level, mask, shift, values in fields}
 
     def _values_of(self, totals: Totals) -> dict[str, Any]:
-        values = {name: value_of(term, totals, self._profiles) for name, term in self._measures.items()}
-        return {
-            name: as_float(value) if isinstance(value, Fraction) else value for name, value in values.items()
-        }
+        return {name: self._reported(term, totals) for name, term in self._measures.items()}
+
+    def _reported(self, term: Term, totals: Totals) -> Any:
+        if isinstance(term, Tallied) and self._profiles[term.position].is_time:
+            return totals[term.position]
+        value = value_of(term, totals, self._profiles)
+        return as_float(value) if isinstance(value, Fraction) else value

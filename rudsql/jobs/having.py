@@ -1,6 +1,8 @@
 """Reads the user's SQL in `--having` and `--order-by` as constraints and measures of a table."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 
@@ -9,7 +11,7 @@ from sqlglot import exp
 from rudsql.counting.table import ALIAS, Table
 from rudsql.errors import RudsqlError, unknown
 from rudsql.model.columns import Sql
-from rudsql.model.constraints import ROWS, Constraint, Function, Operation, Tallied, Tally, Term
+from rudsql.model.constraints import ROWS, Constraint, Function, Moment, Operation, Tallied, Tally, Term
 
 _MAX_PARTS = 300  # of one text, outside its aggregates
 _MAX_DIGITS = 100
@@ -88,16 +90,23 @@ class Having:
             return Operation("-", Fraction(0), self._term(tree.this))
         if isinstance(tree, exp.Literal) and not tree.is_string:
             return self._number(tree.name)
+        is_typed = isinstance(tree, exp.Cast) and tree.is_type(*exp.DataType.TEMPORAL_TYPES)
+        if (literal := tree.this if is_typed else tree).is_string:
+            return self._moment(literal.name)
         term = self.measures[self._name(tree)] = self._aggregate(tree)
         return term
 
     def _number(self, text: str) -> Fraction:
-        try:
+        with suppress(InvalidOperation):
             if len(text) <= _MAX_DIGITS and abs((number := Decimal(text)).adjusted()) <= _MAX_DIGITS:
                 return Fraction(number)
-        except InvalidOperation:
-            pass
         raise RudsqlError(f"{self._place} takes numbers of up to {_MAX_DIGITS} digits, not {text!r}.")
+
+    def _moment(self, text: str) -> Moment:
+        with suppress(ValueError):
+            if not (moment := datetime.fromisoformat(text)).tzinfo:
+                return Moment.of(moment)
+        raise RudsqlError(f"{self._place} takes text only as a date or time with no zone, not {text!r}.")
 
     def _aggregate(self, tree: exp.Expr) -> Term:
         call, condition = (tree.this, tree.expression.this) if isinstance(tree, exp.Filter) else (tree, None)

@@ -4,10 +4,12 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from rudsql.errors import RudsqlError
 from rudsql.model.columns import Sql
 
 Function = Literal["count", "distinct", "sum", "min", "max"]
@@ -21,6 +23,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     "/": lambda x, y: x / y if isinstance(x, float) else Fraction(x) / y,
 }
+_ON_MOMENTS = {("+", True, False), ("+", False, True), ("-", True, False), ("-", True, True)}
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<>": operator.ne}
 
 
@@ -41,9 +44,19 @@ class Profile(NamedTuple):
     slope: int | None  # as a cell loses rows it can only fall (-1) or rise (1), or it may do either
     is_whole: bool = True
     scale: int = 1  # the engine's figure is so many times the true one
+    is_time: bool = False
 
 
 _REAL = Profile(None, None, is_whole=False)
+
+
+class Moment(Fraction):
+    """A date or a time of the clock, as a number of days."""
+
+    @staticmethod
+    def of(value: date) -> "Moment":
+        elapsed = (value if isinstance(value, datetime) else datetime.combine(value, time())) - datetime.min
+        return Moment(elapsed // timedelta.resolution, timedelta(days=1) // timedelta.resolution)
 
 
 @dataclass(frozen=True)
@@ -91,6 +104,12 @@ class Constraint(NamedTuple):
             return False
         return bool(_COMPARISONS[self.comparison](in_order(left), in_order(right)))
 
+    def check_types(self, profiles: Sequence[Profile]) -> None:
+        if is_moment(self.greater, profiles) != is_moment(self.lesser, profiles):
+            raise RudsqlError(
+                f"{self.text} compares a date or time with a number. Write a date as '2024-03-31'."
+            )
+
     def margin(self, profiles: Sequence[Profile]) -> Linear | None:
         """By how much the greater side leads, if that is linear in the tallies."""
         return _linear(Operation("-", self.greater, self.lesser), profiles)
@@ -124,6 +143,19 @@ def value_of(term: Term, totals: Totals, profiles: Sequence[Profile]) -> Number 
     return term
 
 
+def is_moment(term: Term, profiles: Sequence[Profile]) -> bool:
+    """Whether it is a date or time rather than a number. Two of those differ by a number of days."""
+    match term:
+        case Tallied(position):
+            return profiles[position].is_time
+        case Operation(symbol, left, right):
+            x, y = is_moment(left, profiles), is_moment(right, profiles)
+            if (x or y) and (symbol, x, y) not in _ON_MOMENTS:
+                raise RudsqlError("Dates and times can only be subtracted, or moved by a number of days.")
+            return x != y
+    return isinstance(term, Moment)
+
+
 def in_order(number: Number) -> tuple[bool, Number]:
     """A sort key under which NaN is the greatest number and equals itself, as in SQL."""
     return (True, 0) if number != number else (False, number)
@@ -140,6 +172,8 @@ def _exact(figure: Any, profile: Profile) -> Number | None:
     """A float counts as the decimal that it is written as."""
     if figure is None or profile.is_whole:
         return None if figure is None else int(figure)
+    if profile.is_time:
+        return Moment.of(figure)
     written = Decimal(str(figure))
     return Fraction(written) / profile.scale if written.is_finite() else float(written)
 

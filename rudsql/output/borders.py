@@ -29,7 +29,7 @@ class Solution(Struct, frozen=True, gc=False):
 
     cell: dict[str, Any] | None
     count: int
-    values: dict[str, int | float | None]
+    values: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
         return {"cell": plain(self.cell), "count": self.count, "values": plain(self.values)}
@@ -185,10 +185,10 @@ def _in_line(levels: list[Level], cell: dict[str, Any] | None) -> list[str]:
     return [", ".join(f"{level.label}={_as_text(level, cell)}" for level in levels if level.label in cell)]
 
 
-def _figure(value: int | float | None) -> str:
+def _figure(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.2f}" if 100 <= abs(value) < 1e15 else f"{value:.5g}"
-    return "NULL" if value is None else f"{value:,}"
+    return f"{value:,}" if isinstance(value, int) else shown(value)
 
 
 def _array(values: list[Any]) -> "pa.Array":

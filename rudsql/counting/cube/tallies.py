@@ -7,10 +7,11 @@ from math import ceil, floor
 from rudsql.counting.table import Table
 from rudsql.engines.dialect import aliased, all_of, numbered, qualified, subquery
 from rudsql.errors import RudsqlError
-from rudsql.model.columns import FLOATS, NUMBERS, Column, Kind, Sql
+from rudsql.model.columns import FLOATS, NUMBERS, TIMES, Column, Kind, Sql
 from rudsql.model.constraints import Constraint, Linear, Profile, Tally, Totals, as_float
 
 _CENTS = 10_000  # floats with up to four decimals are summed as whole numbers, so 0.1 + 0.2 is 0.3
+_SLOPES = {"sum": -1, "max": -1, "min": 1}
 _TOTALS = {
     "count": "CAST(COALESCE(SUM($x), 0) AS BIGINT)",
     "distinct": "COUNT(DISTINCT $x)",
@@ -40,6 +41,8 @@ class Tallies:
         self.profiles: list[Profile] = [
             profile._replace(total=total) for profile, total in zip(profiles, self.of_table, strict=True)
         ]
+        for constraint in constraints:
+            constraint.check_types(self.profiles)
         self.pruning = [each for each in constraints if each.trend(self.profiles) == "antimonotone"]
         self.may_pass = all_of(filter(None, map(self._may_pass, self.pruning)))
 
@@ -73,7 +76,7 @@ class Tallies:
         numbers = {
             position: self._oddities(column, tally)
             for position, (column, tally) in enumerate(zip(columns, self._tallies, strict=True))
-            if tally.function in ("sum", "min", "max")
+            if tally.function == "sum" or (tally.function in ("min", "max") and column.kind not in TIMES)
         }
         counts = [
             dialect.sql("COUNT(CASE WHEN $odd THEN 1 END)", odd=odd)
@@ -85,7 +88,7 @@ class Tallies:
         return [
             self._number(tally, column.kind, *(bool(next(found)) for _ in numbers[position]))
             if position in numbers
-            else (self._counted(tally, column.kind), Profile(None, -1))
+            else self._other(tally, column.kind)
             for position, (column, tally) in enumerate(zip(columns, self._tallies, strict=True))
         ]
 
@@ -94,7 +97,7 @@ class Tallies:
         dialect, x = self._dialect, Sql(f"cells.{column.name}")
         if column.kind not in NUMBERS:
             raise RudsqlError(
-                f"{tally.function}() takes a number here, but {str(tally.argument).replace('src.', '')} is "
+                f"{tally.function}() cannot take {str(tally.argument).replace('src.', '')}, which is "
                 f"{column.type}.\nCast it, or compare count(*) FILTER (WHERE ...) with 0."
             )
         negative = dialect.sql("$x < 0", x=x)
@@ -110,6 +113,13 @@ class Tallies:
             dialect.sql(inexact, x=x, cents=self._in_cents(x), scale=_CENTS),
         ]
 
+    def _other(self, tally: Tally, kind: Kind) -> tuple[Sql, Profile]:
+        if tally.function not in ("min", "max"):
+            return self._counted(tally, kind), Profile(None, -1)
+        x, zone = tally.argument or Sql(), self._dialect.literal(self._table.time_zone)
+        local = self._dialect.spell("zoned_as_time", x=x, zone=zone) if kind is Kind.ZONED else x
+        return local, Profile(None, _SLOPES[tally.function], is_whole=False, is_time=True)
+
     def _counted(self, tally: Tally, kind: Kind) -> Sql:
         if tally.argument is None:
             return Sql("1")
@@ -121,7 +131,7 @@ class Tallies:
         self, tally: Tally, kind: Kind, negative: bool, infinite: bool = False, inexact: bool = True
     ) -> tuple[Sql, Profile]:
         x, is_sum = self._double(tally.argument or Sql(), kind), tally.function == "sum"
-        slope = None if infinite or (is_sum and negative) else 1 if tally.function == "min" else -1
+        slope = None if infinite or (is_sum and negative) else _SLOPES[tally.function]
         profile = Profile(None, slope, is_whole=kind is Kind.INTEGER)
         if is_sum and not inexact:
             return self._in_cents(x), profile._replace(scale=_CENTS)
@@ -141,6 +151,8 @@ class Tallies:
         factors = {position: factor for position, factor in margin.factors.items() if factor}
         figures = [abs(as_float(each)) for each in (margin.constant, *factors.values()) if each]
         if not factors or not all(1e-30 < figure < 1e30 for figure in figures):
+            return None
+        if any(self.profiles[position].is_time for position in factors):
             return None
         dialect, is_strict = self._dialect, constraint.comparison == ">"
         (position, factor), *others = factors.items()
