@@ -18,10 +18,8 @@ def main(wanted: list[str]) -> None:
                     sys.exit(f"{race.work}: the answers differ from those of {race.peer}")
                 figures = [f"{run.seconds:.2f} s | {run.peak_mb:,.0f} MB" for run in (ours, theirs)]
                 ratio = theirs.seconds / ours.seconds
-                print(
-                    f"| {race.work} | {figures[0]} | {race.peer} | {figures[1]} | {ratio:.1f}x | {race.note} |",
-                    flush=True,
-                )
+                cells = [race.work, figures[0], race.peer, figures[1], f"{ratio:.1f}x", race.note]
+                print("|", " | ".join(cells), "|", flush=True)
 
 
 main(sys.argv[1:])

@@ -1,4 +1,4 @@
-"""What a careful user would write: all levels as columns of one table, then one GROUP BY for each candidate."""
+"""What a careful user would write: all levels in one table, then one GROUP BY for each candidate."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -39,7 +39,7 @@ def one_group_by_each(
 
 
 def pair_counts(table: str, left: list[str], right: str) -> str:
-    """Twice the pairs and the agreeing pairs, and twice the pairs with NULL as a value, which is what may prune."""
+    """Twice the pairs and the agreeing pairs, and then with NULL as a value, which is what may prune."""
     keys = "".join(f"{name}, " for name in left)
     covered = " AND ".join([*(f"{name} IS NOT NULL" for name in left), "TRUE"])
     return f"""

@@ -50,7 +50,7 @@ def hierarchies(attributes: int = ATTRIBUTES) -> Path:
 
 
 def _basket(rng: random.Random) -> set[int]:
-    """Patterns drawn by weight, each less some items, until the basket is full (Agrawal and Srikant, 1994)."""
+    """Patterns drawn by weight, each less some items, until the basket is full (as QUEST does)."""
     patterns, weights = _patterns()
     size, basket = _poisson(rng, _BASKET_SIZE), set()
     while len(basket) < size:

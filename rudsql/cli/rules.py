@@ -31,7 +31,8 @@ def mine(
     min_support: Annotated[
         str | None,
         option(
-            "The share of all pairs of rows that must agree on the left. Default: 1/(n-1), with at most 3 attributes.",
+            "The share of all pairs of rows that must agree on the left. "
+            "Default: 1/(n-1), with at most 3 attributes.",
             "SHARE",
         ),
     ] = None,

@@ -9,7 +9,7 @@ from rudsql.counting.encoded import Encoded
 from rudsql.counting.fragments import BYTES_PER_CELL, MAX_FRAGMENTS, fragmented_classes
 from rudsql.counting.in_place import InPlace
 from rudsql.counting.mapping import Encoder
-from rudsql.counting.pivot import Pivot, find_pivot
+from rudsql.counting.pivot import Pivot
 from rudsql.counting.plan import Planner
 from rudsql.counting.root import SAMPLE_ROWS, Root
 from rudsql.counting.statements import Query, Statement
@@ -170,15 +170,16 @@ class Counter:
             self.engine.report("Counting", done, total)
 
     def _pivot_for(self, batch: Sequence[Query]) -> Pivot | None:
-        """A pivot serves queries on one right side, and those that need no more of it than its NULLs."""
-        right, flags = max((query.right, query.right_flags) for query in batch)
-        if not isinstance(self.root, Encoded) or any(
-            query.left & right or query.right_flags != flags or query.right not in (right, flags)
-            for query in batch
-        ):
+        """A pivot serves queries on one right side, and bounds among the same rows."""
+        rights = {query.right for query in batch if not query.is_bound}
+        flags = batch[0].right_flags
+        if not isinstance(self.root, Encoded) or len(rights) > 1:
+            return None
+        right = rights.pop() if rights else flags
+        if any(query.left & right or query.right_flags != flags for query in batch):
             return None
         if (right, flags) not in self._pivots:
-            self._pivots[right, flags] = find_pivot(self.root, right, flags)
+            self._pivots[right, flags] = Pivot.of(self.root, right, flags)
         return self._pivots[right, flags]
 
     def _fragments_for(self, cells: float) -> int:
@@ -232,7 +233,7 @@ def _baseline(query: Query) -> Query:
 
 def _bound(query: Query) -> Query:
     """The histogram of the left side alone, with NULL as a value, among the rows with a target."""
-    return Query(query.left, 0, query.right_flags, query.right_flags)
+    return Query(query.left, 0, query.right_flags, query.right_flags, is_bound=True)
 
 
 def _table_changed() -> EngineError:

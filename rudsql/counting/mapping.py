@@ -181,7 +181,7 @@ class Encoder:
             return self._joined(
                 mappings, self.table.source(keys), {key: self.table.value(key) for key in keys}, carried
             )
-        # Planning is quadratic in the joins. So a wide table is encoded in parts, which a row's number joins again.
+        # Planning is quadratic in the joins, so a wide table is encoded in parts.
         copy, _ = self.engine.create(
             "keys", self.dialect.sql("FROM $rows", rows=self.table.select(keys, carried))
         )

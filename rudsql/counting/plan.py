@@ -207,7 +207,7 @@ class Planner:
 
 
 def _outermost(wanted: list[_Wanted]) -> list[_Wanted]:
-    """Those that lie within no other, lightest first. Each of the rest becomes a guest of the lightest that fits."""
+    """Those within no other, lightest first. Each of the rest becomes a guest of the lightest that fits."""
     wanted.sort(key=lambda each: each.weight)
     holders, hosts = _holders(wanted), 0
     for number in reversed(range(len(wanted))):

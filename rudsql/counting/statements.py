@@ -36,6 +36,7 @@ class Query(NamedTuple):
     left_flags: int  # rows with one of these NULL flags are counted apart, as not covered
     right: int
     right_flags: int  # rows with one of these are left out
+    is_bound: bool = False  # whether only the sizes of the left side's classes will be read
 
 
 class Statement:
@@ -80,7 +81,7 @@ class Statement:
         selectors: dict[str, list[list[int]]] = {}
         is_covered = self._has_none("cover", [query.left_flags for query in queries], selectors)
         if self._pivot:
-            return self._pivoted_classes(self._pivot, cells, self._steps(nodes, selectors), is_covered)
+            return self._pivot.classes(cells, self._steps(nodes, selectors), is_covered, self._wide)
         has_target = self._has_none("need", [query.right_flags for query in queries], selectors)
         selectors["keep"] = [self._root.selectors(query.left, self._slots) for query in queries]
         return self._dialect.sql(
@@ -142,7 +143,7 @@ class Statement:
             cells = dialect.sql(
                 "(SELECT 0 AS node, $keys, part AS weight FROM $rows AS scanned)", keys=keys, rows=rows
             )
-        return self._pivoted(self._pivot, cells) if self._pivot else cells
+        return self._pivot.cells(cells, self._slots) if self._pivot else cells
 
     def _regroup(self, cells: Sql, steps: Sequence[tuple[int, int, int]]) -> Sql:
         dialect, selectors = self._dialect, self._root.selectors
@@ -165,55 +166,8 @@ class Statement:
         )
         return subquery(regrouped)
 
-    def _pivoted(self, pivot: Pivot, cells: Sql) -> Sql:
-        def equal(mask: int, key: int) -> Sql:
-            parts = zip(
-                self.picked(mask),
-                *(self._root.selectors(each, self._slots) for each in (mask, key)),
-                strict=True,
-            )
-            return all_of(Sql(f"{part} = {code}") for part, selector, code in parts if selector)
-
-        weights = [
-            " ".join(
-                f"WHEN {equal(pivot.right, lane.key)} THEN {1 << lane.shift}"
-                for lane in pivot.lanes
-                if lane.weight == number
-            )
-            for number in range(len(pivot.weights))
-        ]
-        pivoted = self._dialect.sql(
-            "pivot.sql",
-            keys=self.keys,
-            weights=aliased(
-                [Sql(f"cells.weight * CASE {cases} ELSE 0 END::BIGINT") for cases in weights], pivot.weights
-            ),
-            cells=cells,
-            has_target=equal(pivot.right_flags, 0),
-        )
-        return subquery(pivoted)
-
-    def _pivoted_classes(self, pivot: Pivot, cells: Sql, steps: Sql, is_covered: Sql) -> Sql:
-        counts = numbered("n", len(pivot.lanes))
-        unpacked = [
-            Sql(
-                f"CAST((cells.{pivot.weights[lane.weight]} >> {lane.shift}) & {(1 << lane.bits) - 1} AS {self._wide})"
-            )
-            for lane in pivot.lanes
-        ]
-        return self._dialect.sql(
-            "pivoted_classes.sql",
-            total=Sql(" + ".join(counts)),
-            squares=Sql(" + ".join(f"{count} * {count}" for count in counts)),
-            counts=counts,
-            unpacked=aliased(unpacked, counts),
-            is_covered=is_covered,
-            cells=cells,
-            steps=steps,
-        )
-
     def _has_none(self, prefix: str, flags: Sequence[int], selectors: dict[str, list[list[int]]]) -> Sql:
-        """The test that a cell has none of its step's `flags`. Adds the columns that it reads to `selectors`."""
+        """The test that a cell has none of its step's `flags`. Adds the columns for it to `selectors`."""
         distinct = {mask: self._root.selectors(mask, self._slots) for mask in set(flags)}
         used = [slot for slot in range(len(self._slots)) if any(row[slot] for row in distinct.values())]
         distinct = {mask: [row[slot] for slot in used] for mask, row in distinct.items()}

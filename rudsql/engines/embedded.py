@@ -175,7 +175,7 @@ class Embedded(Engine):
         self._scratch.difference_update(tables)
 
     def count_in_arrays(self, bits: int) -> bool:
-        """Has GROUP BY use an array for integer keys of up to so many bits. A borrowed connection is left as it is."""
+        """Has GROUP BY use an array for keys of up to so many bits, unless the connection is borrowed."""
         if not self._borrowed and bits > 12:
             self._in_every_session(self.dialect.sql("SET perfect_ht_threshold = $bits", bits=bits))
         return not self._borrowed and bits > 12

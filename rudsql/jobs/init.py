@@ -34,7 +34,7 @@ def init(
         for name in sorted(own, key=lambda name: -values[name]):
             if name in specs:
                 # A column called `month` would hide the calendar level of that name.
-                hidden = CALENDAR if table.columns[name].kind in TIMES or specs[name].levels else {}
+                hidden = CALENDAR if table.columns[name].kind in TIMES else specs[name].levels
                 members = [parent for parent in parents[name] if parent in specs and parent not in hidden]
                 specs[name].chains = list(
                     _chains(sorted(members, key=lambda member: -values[member]), parents)

@@ -6,9 +6,10 @@ from typing import Unpack, get_args
 from rudsql.errors import RudsqlError
 from rudsql.jobs.problem import Problem
 from rudsql.jobs.schema import Schema, read_hierarchies
-from rudsql.jobs.session import Nulls, flag, job, null_is_value, one_of, open_table
+from rudsql.jobs.session import Nulls, job, null_is_value, one_of, open_table
 from rudsql.model.levels import by_attribute, finest
 from rudsql.model.measures import Share, parse_share
+from rudsql.model.notation import flag
 from rudsql.model.options import Hierarchies, Names, Options
 from rudsql.output.rules import MineResult, Miss
 from rudsql.search.guided import Exploration

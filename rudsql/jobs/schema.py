@@ -93,7 +93,7 @@ class Schema:
         flat: bool = False,
         apart_from: Sequence[Level] = (),
     ) -> list[Level]:
-        """The levels that a search may use. Naming an attribute takes all its levels; naming a level, just that."""
+        """The levels that a search may use. In `columns` and `exclude`, an attribute means all its levels."""
         if flat and self.specs is not None:
             raise RudsqlError("Give --flat or --hierarchies, not both.")
         chosen, excluded = self.levels(columns), self.levels(exclude)

@@ -14,6 +14,7 @@ from sqlglot import exp
 from rudsql.counting.table import Table
 from rudsql.engines.sources import open_source
 from rudsql.errors import RudsqlError, unknown
+from rudsql.model.notation import flag
 from rudsql.model.options import Options
 from rudsql.output.files import TABLE_SUFFIXES, check_destination
 from rudsql.output.result import Result
@@ -98,10 +99,6 @@ def open_table(source: object, options: Options) -> Iterator[Table]:
                 table = table.over(engine.pinned(table.relation))
         engine.source_marker = table.source()
         yield table
-
-
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def one_of(option: str, value: str, choices: tuple[str, ...]) -> None:

@@ -84,6 +84,10 @@ def _unquote(name: str) -> str:
     return name[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, name) else name
 
 
+def flag(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
+
+
 def unused_name(wanted: str, taken: Iterable[str]) -> str:
     """A name for a column that is added beside the user's own.
 

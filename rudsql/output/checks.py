@@ -66,7 +66,8 @@ class CheckResult(Result):
 
     def views(self) -> list[View]:
         failed = [check for check in self.checks if not check.passed]
-        title = f"{len(self.checks) - len(failed):,} passed, {len(failed):,} failed, on {counted(self.rows, 'row')}"
+        passed = len(self.checks) - len(failed)
+        title = f"{passed:,} passed, {len(failed):,} failed, on {counted(self.rows, 'row')}"
         rows = [
             [
                 "pass" if check.passed else "FAIL",
@@ -92,7 +93,8 @@ class CheckResult(Result):
                 + ("every row has a NULL in it." if self.rows else "the table is empty.")
             )
         needs = f", and confidence is under {check.min_confidence:g}" if check.min_confidence < 1 else ""
-        title = f"{check} is broken by {counted(check.violating_rows, 'row')} in {counted(check.violating_groups, 'group')}{needs}:"
+        extent = f"{counted(check.violating_rows, 'row')} in {counted(check.violating_groups, 'group')}"
+        title = f"{check} is broken by {extent}{needs}:"
         rows = []
         for example in check.examples:
             values = [f"{_listed(value)} ({rows:,})" for value, rows in example.values]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 import yaml
@@ -39,7 +40,12 @@ def hierarchy_file(
 
 
 def _inline(value: object) -> str:
-    text = yaml.safe_dump(
-        [value], default_flow_style=True, allow_unicode=True, width=math.inf, sort_keys=False
-    )
-    return str(text).strip()[1:-1]
+    """YAML on one line. Only double quotes keep a line break from spreading over two."""
+    style = None if "\\" not in repr(value) else '"'
+    options: dict[str, Any] = {
+        "default_flow_style": True,
+        "allow_unicode": True,
+        "width": math.inf,
+        "sort_keys": False,
+    }
+    return str(yaml.safe_dump([value], default_style=style, **options)).strip()[1:-1]

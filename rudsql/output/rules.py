@@ -11,7 +11,7 @@ from rudsql.errors import RudsqlError
 from rudsql.model import documents
 from rudsql.model.documents import FORMAT_VERSION, AttributeSpec, RuleSpec
 from rudsql.model.measures import MEASURES, Rule
-from rudsql.model.notation import parse_level
+from rudsql.model.notation import flag, parse_level, parse_rule, write_side
 from rudsql.model.options import FilePath
 from rudsql.output.files import write_text
 from rudsql.output.result import Result, View, abridged
@@ -72,26 +72,19 @@ class MineResult(Result):
             super().write(path)
 
     def views(self) -> list[View]:
-        target = ", ".join(self.settings["target"] or ())
+        target, rows = ", ".join(self.settings["target"] or ()), counted(self.rows, "row")
         if self.rows < 2:
             having = f" with a value of {target}" if self.left_out.rows_without_target else ""
-            return [
-                View(
-                    f"Nothing to mine: the table has {counted(self.rows, 'row')}{having}, and a rule needs a pair."
-                )
-            ]
+            return [View(f"Nothing to mine: the table has {rows}{having}, and a rule needs a pair.")]
         explored = self.settings["search"] != "thresholds"
         if self.rules:
-            title = f"{counted(len(self.rules), 'rule')}{f' for {target}' if target else ''} in {counted(self.rows, 'row')}"
+            title = f"{counted(len(self.rules), 'rule')}{f' for {target}' if target else ''} in {rows}"
         elif explored and self.complete:
-            title = f"Nothing determines {target or 'any column'} better than chance in {counted(self.rows, 'row')}."
+            title = f"Nothing determines {target or 'any column'} better than chance in {rows}."
         else:
-            title = f"No rule passes in {counted(self.rows, 'row')}."
-        rows = [
-            [
-                rule.text.rpartition(" -> ")[0] if target and " -> " not in target else rule.text,
-                *figures(rule),
-            ]
+            title = f"No rule passes in {rows}."
+        lines = [
+            [write_side(parse_rule(rule.text)[0]) if target else rule.text, *figures(rule)]
             for rule in self.rules
         ]
         notes = [
@@ -100,7 +93,7 @@ class MineResult(Result):
             *self._search_notes(),
             self.types_note(),
         ]
-        return [View(title, ["determined by" if target else "rule", *_HEADERS], rows, notes=notes)]
+        return [View(title, ["determined by" if target else "rule", *_HEADERS], lines, notes=notes)]
 
     def _miss_notes(self) -> list[str]:
         if not self.best_miss:
@@ -112,7 +105,8 @@ class MineResult(Result):
             reason = "it does not improve on a simpler rule"
         else:
             measure = failed.removeprefix("min_")
-            reason = f"{measure} {share(getattr(rule, measure))} is under --{failed.replace('_', '-')} {self.settings[failed]:g}"
+            reached = share(getattr(rule, measure))
+            reason = f"{measure} {reached} is under {flag(failed)} {self.settings[failed]:g}"
         return [f"Best miss: {rule}: {reason}."]
 
     def _left_out_notes(self, explored: bool) -> list[str]:
@@ -130,7 +124,7 @@ class MineResult(Result):
 
     def _search_notes(self) -> list[str]:
         settings = self.settings
-        cut = [f"--{name.replace('_', '-')} {settings[name]:.3g}" for name in self.cut_by_defaults]
+        cut = [f"{flag(name)} {settings[name]:.3g}" for name in self.cut_by_defaults]
         counts = f"{counted(self.stats.candidates, 'candidate')} in {self.stats.seconds:.1f} s"
         return [
             *(

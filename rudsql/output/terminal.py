@@ -35,11 +35,8 @@ def as_text(views: Sequence[View]) -> str:
         if view.rows:
             console.print()
             console.print(_table(view))
-            if len(view.rows) > MAX_ROWS:
-                notes.insert(
-                    0,
-                    f"{len(view.rows) - MAX_ROWS:,} more rows are not shown. --format and --output give them all.",
-                )
+            if (hidden := len(view.rows) - MAX_ROWS) > 0:
+                notes.insert(0, f"{hidden:,} more rows are not shown. --format and --output give them all.")
         if view.sql:
             buffer.write("\n" + "\n".join(map(printable, view.sql.splitlines())) + "\n")
         if notes and (view.rows or view.sql):

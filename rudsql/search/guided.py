@@ -192,7 +192,7 @@ class Exploration:
         return [1 << position | self._lattice.above[position] for position in members(levels)]
 
     def _rank(self, found: Found) -> tuple[bool, float, int, int, int, int, int]:
-        """Larger is better. Ties go to the rule with more support, then the shorter, then the more general."""
+        """Larger is better. Ties go to more support, then to fewer levels, then to coarser ones."""
         lhs, rhs, measures = found
         length = self._lattice.finest(lhs).bit_count()
         return (

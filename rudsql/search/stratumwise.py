@@ -63,7 +63,7 @@ class Rudmine:
     def run(self, goals: Sequence[Goal]) -> None:
         thresholds = self.thresholds
         by_target = {goal.target: goal for goal in goals}
-        # The other ways to keep prune on measures that a sample cannot foresee. A timeout wants whole strata first.
+        # A sample cannot foresee what `keep` prunes. Under a timeout, whole strata must come first.
         if thresholds.keep == "all" and not self.ledger.counter.engine.options.get("timeout"):
             count_ahead(self.ledger, goals, thresholds.min_confidence, thresholds.max_attributes)
 
