@@ -1,8 +1,7 @@
 -- For one rule G -> H: how many pairs of rows agree on G, and how many of those on H too?
-WITH leveled AS $rows,
-cells AS (
+WITH cells AS (
   SELECT $left, CAST(COUNT(*) AS $wide) AS n_gh
-  FROM leveled
+  FROM $rows AS leveled
   WHERE $counted
   GROUP BY $left, $right
 ),

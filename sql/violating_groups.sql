@@ -1,8 +1,7 @@
 -- Which groups of G have more than one value of H? A dbt test passes when there are none.
-WITH leveled AS $rows,
-cells AS (
+WITH cells AS (
   SELECT $left, COUNT(*) AS n_gh
-  FROM leveled
+  FROM $rows AS leveled
   WHERE $counted
   GROUP BY $left, $right
 )

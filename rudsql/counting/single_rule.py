@@ -76,12 +76,7 @@ class SingleRule:
     def examples(self, groups: int) -> Sql:
         """Its rows are for `read_examples`."""
         ours, theirs = qualified("cells", self._left), qualified("worst", self._left)
-        same = [
-            self._dialect.sql("$x = $y", x=x, y=y)
-            if name in self._known
-            else self._dialect.spell("same", x=x, y=y)
-            for name, x, y in zip(self._left, ours, theirs, strict=True)
-        ]
+        same = [self._dialect.spell("same", x=x, y=y) for x, y in zip(ours, theirs, strict=True)]
         names = [*self._left, *self._right]
         return self._fill(
             "examples.sql",

@@ -10,10 +10,12 @@ from sqlglot import exp
 
 from rudsql.engines.base import Engine
 from rudsql.engines.dialect import Dialect, aliased, left_join, numbered, subquery
+from rudsql.engines.inline import Inlined
+from rudsql.engines.translation import source_in, table_in
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import FLOATS, Column, Kind, Relation, Sql
 from rudsql.model.levels import Level
-from rudsql.model.rollups import Bin, Calendar, Defined, LookedUp, Prefix, Rollup, Sign, Stored
+from rudsql.model.rollups import Bin, Calendar, Defined, LookedUp, Lookup, Prefix, Rollup, Sign, Stored
 
 ALIAS = "src"
 
@@ -34,7 +36,11 @@ class Table:
 
     def for_users(self, dialect: Dialect | None = None) -> "Table":
         """The same table for SQL that is printed: it needs none of this run's scratch tables."""
-        return replace(self, dialect=dialect or self.dialect, standalone=True)
+        if dialect in (None, self.engine.dialect):
+            return replace(self, standalone=True)
+        assert dialect
+        rows = source_in(dialect, self.engine, self.columns)
+        return replace(self, dialect=dialect, relation=Relation(rows, rows, self.columns), standalone=True)
 
     def where(self, condition: Sql) -> "Table":
         sql, standalone = (
@@ -57,8 +63,16 @@ class Table:
             if lookup.by_text and column.kind is not Kind.TEXT:
                 key = self.dialect.spell("text", x=self.dialect.spell("as_text", x=key))
             matches = self.dialect.sql("$key = $other", key=key, other=self.column(lookup.key, alias))
-            clause = left_join(clause, self._sql_of(lookup.relation), alias, matches)
+            read = [lookup.key, *(rollup.value for rollup in looked_up if rollup.lookup == lookup)]
+            clause = left_join(clause, self.lookup_rows(lookup, read), alias, matches)
         return clause
+
+    def lookup_rows(self, lookup: Lookup, columns: Iterable[Column]) -> Sql:
+        """A lookup, with `columns` at least."""
+        if self.dialect is not self.engine.dialect:
+            return table_in(self.dialect, self.engine, lookup.name)
+        relation = lookup.relation
+        return relation.only(columns) if isinstance(relation, Inlined) else self._sql_of(relation)
 
     def select(self, levels: Sequence[Level], more: Sequence[Sql] = (), rows: Sql | None = None) -> Sql:
         """A subquery with `levels` as level0, level1, ..., and then the items of `more`."""
@@ -71,7 +85,8 @@ class Table:
     def column(self, column: Column, alias: str = ALIAS) -> Sql:
         """A column, such that `=` compares it exactly."""
         name = self.raw(column, alias)
-        return self.dialect.spell("text", x=name) if column.kind is Kind.TEXT else name
+        spelling = "text" if column.kind is Kind.TEXT else "float" if column.kind in FLOATS else None
+        return self.dialect.spell(spelling, x=name) if spelling else name
 
     def raw(self, column: Column, alias: str = ALIAS) -> Sql:
         return Sql(f"{alias}.{self.dialect.identifier(column.name)}")
@@ -128,10 +143,11 @@ class Table:
             )
         x = self.column(column)
         if per_one > 1:
-            x = subquery(dialect.sql("$x * CAST($per_one AS DECIMAL(38, 0))", x=x, per_one=per_one))
+            x = subquery(dialect.spell("scaled", x=x, y=per_one))
+        division = "floor_division"
         if per_one > 1 or column.kind is Kind.DECIMAL:
-            x = dialect.spell("whole_part", x=x)
-        return x if units == 1 else subquery(dialect.spell("floor_division", x=x, y=units))
+            x, division = dialect.spell("whole_part", x=x), "wide_floor_division"
+        return x if units == 1 else subquery(dialect.spell(division, x=x, y=units))
 
     def _unless_infinite(self, column: Column, value: Sql) -> Sql:
         """NaN and each infinity stay as they are."""

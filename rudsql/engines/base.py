@@ -43,6 +43,8 @@ class Engine(ABC):
         self.options = options
         self.workers = workers
         self.source_marker = ""  # how a scan of the source shows in a statement
+        self.source_file = ""  # "source" for a frame, and empty for a database
+        self.source_table = ""  # the first table that was named: lookups come later
         self._stats = Stats()
         self._started = time.monotonic()
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="rudsql")
@@ -84,6 +86,7 @@ class Engine(ABC):
         raise RudsqlError("Say which rows to use, with --table NAME or --query SQL.")
 
     def named(self, table: str) -> Relation:
+        self.source_table = self.source_table or table
         return self.relation(self.dialect.render(self.dialect.parse_table(table)))
 
     def relation(self, sql: Sql, standalone: Sql | None = None) -> Relation:

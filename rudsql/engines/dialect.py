@@ -1,5 +1,6 @@
 """Writes SQL for one engine. It does no I/O, so it also serves engines that are not connected."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cache
@@ -9,9 +10,9 @@ from typing import ClassVar, TypeAlias
 import sqlglot
 from sqlglot import exp
 
-from rudsql.engines.templates import template
+from rudsql.engines.templates import SORTED, template
 from rudsql.errors import RudsqlError
-from rudsql.model.columns import Sql
+from rudsql.model.columns import Kind, Sql
 
 Hole: TypeAlias = "Sql | exp.Expr | int | Sequence[Hole]"
 
@@ -20,6 +21,7 @@ SPELLINGS = {
     "count_type": "BIGINT",
     "wide_count_type": "DECIMAL(38, 0)",
     "text": "$x",  # compared byte for byte
+    "float": "$x",  # such that -0.0 is grouped with 0
     "as_text": "CAST($x AS TEXT)",
     "prefix": "LEFT($x, $length)",
     "same": "$x IS NOT DISTINCT FROM $y",
@@ -27,8 +29,10 @@ SPELLINGS = {
     "finite": "ABS($x) < 1e290",
     "single_as_double": "CAST(CAST($x AS TEXT) AS DOUBLE)",  # 0.29 stays 0.29
     "float_floor": "FLOOR($x)",
+    "scaled": "$x * CAST($y AS DECIMAL(38, 0))",  # with no overflow and no digit lost
     "whole_part": "CAST(FLOOR($x) AS DECIMAL(38, 0))",
     "floor_division": "CAST(($x - (($x % $y) + $y) % $y) / $y AS DECIMAL(38, 0))",
+    "wide_floor_division": "floor_division",  # of what `whole_part` gives
     "date_as_time": "CAST($x AS TIMESTAMP)",
     "text_as_time": "CAST($x AS TIMESTAMP)",
     "zoned_as_time": "CAST($x AT TIME ZONE $zone AS TIMESTAMP)",
@@ -47,6 +51,23 @@ SPELLINGS = {
     "half": "CAST($x / 2 AS DECIMAL(38, 0))",
     "random": "RANDOM()",
 }
+# By the first word of a type's name. A dialect's `kinds` come first.
+_KINDS = {
+    word: kind
+    for kind, words in {
+        Kind.INTEGER: "tinyint smallint int integer bigint uint",
+        Kind.DECIMAL: "decimal numeric number bignumeric",
+        Kind.SINGLE: "real",
+        Kind.DOUBLE: "double float",
+        Kind.TEXT: "text string varchar char character enum",
+        Kind.DATE: "date",
+        Kind.TIMESTAMP: "timestamp timestamp_ntz datetime",
+        Kind.ZONED: "timestamptz timestamp_tz timestamp_ltz",
+        Kind.NESTED: "array map struct row record tuple nested object variant dynamic json jsonb xml "
+        "binary varbinary bytea bytes geometry geography aggregatefunction",
+    }.items()
+    for word in words.split()
+}
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Drop, exp.Alter)
 
 
@@ -54,6 +75,8 @@ class Dialect:
     """Holes take syntax trees, integers and `Sql`, never plain text, so users' text stays text."""
 
     native: ClassVar[Mapping[str, str]] = {}
+    kinds: ClassVar[Mapping[str, Kind]] = {}
+    type_codes: ClassVar[Mapping[int, str]] = {}  # where a DB-API driver gives types as numbers
 
     def __init__(self, name: str) -> None:
         self.name = name  # sqlglot's
@@ -66,9 +89,30 @@ class Dialect:
         """Fills one of `SPELLINGS`."""
         if name in self.native:
             return self._fill(Template(self.native[name]), holes)
+        if SPELLINGS[name] in SPELLINGS:
+            return self.spell(SPELLINGS[name], **holes)
         if name.endswith("_type"):
             return Sql(exp.DataType.build(SPELLINGS[name], dialect="duckdb").sql(self.name))
         return self.sql(SPELLINGS[name], **holes)
+
+    def finished(self, statement: Sql) -> Sql:
+        """A whole statement, with whatever must follow it to mean the same as elsewhere."""
+        return statement
+
+    def kind(self, type_: str) -> Kind:
+        """What a column holds, by the name of its type.
+
+        >>> [Dialect("trino").kind(name).name for name in ("Nullable(UInt8)", "timestamp(3) with time zone")]
+        ['INTEGER', 'ZONED']
+        """
+        name = re.sub(r"^(nullable\(|lowcardinality\()*", "", type_.lower())
+        word = re.split(r"\W", name)[0]
+        if name.endswith("[]"):
+            return Kind.NESTED
+        if word == "timestamp" and name.endswith("with time zone"):
+            return Kind.ZONED
+        known = {**_KINDS, **self.kinds}
+        return known.get(word) or known.get(word.rstrip("0123456789"), Kind.OTHER)
 
     def render(self, hole: Hole) -> Sql:
         if isinstance(hole, Sql):
@@ -91,8 +135,13 @@ class Dialect:
 
     def integers(self, names: Sequence[Sql], rows: Sequence[Sequence[int]]) -> Sql:
         """A subquery that holds a small table of integers."""
-        values = exp.values([tuple(row) for row in rows], alias="listed", columns=list(names))
-        return subquery(self.render(exp.select(*map(exp.column, names)).from_(values)))
+        return self.listed(names, [self.render(row) for row in rows])
+
+    def listed(self, names: Sequence[Sql], rows: Sequence[Sql]) -> Sql:
+        """A subquery that holds one or more rows, each a list of text literals."""
+        return Sql(
+            f"(SELECT * FROM (VALUES {self.render([*map(subquery, rows)])}) AS listed({self.render(names)}))"
+        )
 
     def parse_expression(self, text: str, place: str) -> exp.Expr:
         """The user's SQL as one expression."""
@@ -134,7 +183,16 @@ class Dialect:
         return trees[0]
 
     def _fill(self, shape: Template, holes: Mapping[str, Hole]) -> Sql:
-        return Sql(shape.substitute({name: self.render(hole) for name, hole in holes.items()}))
+        filled = {name: self.render(hole) for name, hole in holes.items()}
+        if SORTED in shape.template:
+            filled |= {name + SORTED: self._nulls_last(hole) for name, hole in holes.items()}
+        return Sql(shape.substitute(filled))
+
+    def _nulls_last(self, hole: Hole) -> Sql:
+        if isinstance(hole, list | tuple):
+            return self.render([*map(self._nulls_last, hole)])
+        item = self.render(hole)
+        return item if item.endswith(("NULLS FIRST", "NULLS LAST")) else Sql(f"{item} NULLS LAST")
 
 
 @cache

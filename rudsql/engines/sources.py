@@ -7,14 +7,31 @@ from pathlib import Path
 
 import duckdb
 
+from rudsql.engines import urls
 from rudsql.engines.base import Engine
-from rudsql.engines.dialect import Dialect, subquery
+from rudsql.engines.clickhouse import ClickHouse
+from rudsql.engines.dbapi import DbApi
+from rudsql.engines.dialect import subquery
+from rudsql.engines.dialects import dialect_named as dialect_named
 from rudsql.engines.embedded import Embedded
+from rudsql.engines.postgres import Postgres
+from rudsql.engines.spark import Spark
+from rudsql.engines.warehouse import Warehouse
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import Relation, Sql
 from rudsql.model.options import Options
 
 _DATABASE_SUFFIXES = (".duckdb", ".ddb", ".db")
+_Adapter = type[Postgres | Spark | ClickHouse]
+_SCHEMES: dict[str, _Adapter] = {
+    "postgresql": Postgres,
+    "postgres": Postgres,
+    "sc": Spark,
+    "clickhouse": ClickHouse,
+}
+# By the package of a connection's class, so that no driver is imported to tell.
+_PACKAGES: dict[str, _Adapter] = {"psycopg": Postgres, "pyspark": Spark, "clickhouse_connect": ClickHouse}
+_URLS = "postgresql://, sc:// or clickhouse://"
 
 
 @contextmanager
@@ -23,22 +40,47 @@ def open_source(source: object, options: Options) -> Iterator[tuple[Engine, Rela
         raise RudsqlError("Give --table or --query, not both.")
     if isinstance(source, str) and source.startswith("env:"):
         name = source.removeprefix("env:")
+        if not name.isidentifier():  # the shell may have put the URL here
+            raise RudsqlError("env: takes the name of an environment variable, with no $.")
         if not (source := os.environ.get(name)):
             raise RudsqlError(f"The environment variable {name} is not set.")
     if isinstance(source, duckdb.DuckDBPyConnection):
         with Embedded(options, source) as engine:
             yield engine, engine.source()
-        return
-    with Embedded(options) as engine:
-        if isinstance(source, str | os.PathLike) and Path(source).suffix in _DATABASE_SUFFIXES:
-            engine.attach(Path(source))
-            yield engine, engine.source()
-        else:
-            yield engine, _local_rows(engine, source)
+    elif warehouse := _warehouse(source, options):
+        with warehouse:
+            warehouse.start()
+            yield warehouse, warehouse.source()
+    else:
+        with Embedded(options) as engine:
+            if isinstance(source, str | os.PathLike) and Path(source).suffix in _DATABASE_SUFFIXES:
+                engine.attach(Path(source))
+                yield engine, engine.source()
+            else:
+                yield engine, _local_rows(engine, source)
 
 
-def dialect_named(name: str) -> Dialect:
-    return Embedded.dialect if name == "duckdb" else Dialect(name)
+def _warehouse(source: object, options: Options) -> Warehouse | None:
+    if isinstance(source, str):
+        if (scheme := urls.scheme(source)) in _SCHEMES:
+            return _SCHEMES[scheme](options, source)
+        if scheme:
+            raise RudsqlError(
+                f"Unknown kind of URL, {scheme}://. Use {_URLS}, or in Python a connection with dialect=."
+            )
+        if urls.has_secret(source) and not os.path.lexists(source):
+            raise RudsqlError(f"The source is neither a file nor a URL that starts with {_URLS}.")
+        return None
+    packages = [each.__module__.partition(".")[0] for each in type(source).__mro__]
+    adapter = next(filter(None, map(_PACKAGES.get, packages)), None)
+    is_connection = callable(getattr(type(source), "cursor", None))
+    if adapter and (adapter is Postgres or not is_connection):
+        return adapter(options, source)
+    if not is_connection:
+        return None
+    if not (dialect := options.get("dialect")):
+        raise RudsqlError("Say which SQL this connection speaks, such as dialect='trino'.")
+    return DbApi(options, source, dialect_named(dialect))
 
 
 def _local_rows(engine: Embedded, source: object) -> Relation:
@@ -46,6 +88,7 @@ def _local_rows(engine: Embedded, source: object) -> Relation:
     if engine.options.get("table"):
         raise RudsqlError("--table is for a database. A file or a frame is one table already.")
     relation = engine.local(source)
+    engine.source_file = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "source"
     if not (text := engine.options.get("query")):
         return relation
     query = engine.dialect.render(engine.dialect.parse_query(text, "--query"))

@@ -9,6 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 WRITTEN_IN = "duckdb"
+SORTED = "_sorted"  # ends the name of a hole in a translated ORDER BY
 _PACKAGE = Path(__file__).parent.parent
 _FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"  # wheel or checkout
 
@@ -35,8 +36,13 @@ class _AsNames(dict[str, str]):
 
 
 def _keep_holes(tree: exp.Expr) -> exp.Expr:
-    """Stops ORDER BY from spelling out where NULLs go, which would break a hole that holds a list."""
+    """A hole in ORDER BY may hold a list, so its filler says for each item where NULLs go."""
     for ordered in list(tree.find_all(exp.Ordered)):
-        if "__hole_" in ordered.this.name and not ordered.args.get("desc"):
-            ordered.replace(ordered.this)
+        name = ordered.this.name
+        if (
+            isinstance(ordered.this, exp.Column)
+            and name.startswith("__hole_")
+            and not ordered.args.get("desc")
+        ):
+            ordered.replace(exp.column(f"{name.removesuffix('__')}{SORTED}__"))
     return tree

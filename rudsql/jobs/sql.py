@@ -22,14 +22,15 @@ def sql(
     **options: Unpack[Options],
 ) -> str:
     """The query that gives a rule's `pairs` and `agreeing_pairs`, or with `violations` its offending groups."""
-    nulls_equal, specs, dialect = null_is_value(nulls), read_hierarchies(hierarchies), options.get("dialect")
+    nulls_equal, specs = null_is_value(nulls), read_hierarchies(hierarchies)
+    dialect = dialect_named(name) if (name := options.get("dialect")) else None
     with open_table(source, options) as table:
         lhs, rhs = Schema(table, specs).rule(str(rule))
         validate(table, [*lhs, *rhs], null_is_value=nulls_equal)
-        single = SingleRule(
-            table.for_users(dialect_named(dialect) if dialect else None), lhs, rhs, null_is_value=nulls_equal
+        single = SingleRule(table.for_users(dialect), lhs, rhs, null_is_value=nulls_equal)
+        text = (
+            f"{single.table.dialect.finished(single.violating_groups() if violations else single.pairs())}\n"
         )
-        text = f"{single.violating_groups() if violations else single.pairs()}\n"
     if output := options.get("output"):
         write_text(text, output)
     return text

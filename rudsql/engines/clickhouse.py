@@ -1,0 +1,107 @@
+"""ClickHouse, through clickhouse-connect: a server over HTTP, or chDB in this process."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import suppress
+from secrets import token_hex
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rudsql.engines.base import Row
+from rudsql.engines.dialect import Dialect, subquery
+from rudsql.engines.urls import connected
+from rudsql.engines.warehouse import Warehouse, arrow_table
+from rudsql.errors import missing_extra
+from rudsql.model.columns import Kind, Sql
+from rudsql.model.options import Options
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MIDNIGHT = "toDateTime64(toDate32($x), 0, 'UTC')"
+# Sent with each statement, if the user may change them. No answer depends on them.
+_SETTINGS = {"max_query_size": 1 << 26, "max_ast_elements": 1 << 22, "max_expanded_ast_elements": 1 << 24}
+
+
+class ClickHouseDialect(Dialect):
+    """A local time is a DateTime64 in UTC. The toStartOf functions are not used: they wrap before 1970."""
+
+    native: ClassVar = {
+        "count_type": "Int64",
+        "wide_count_type": "Int128",
+        "text": "toString($x)",
+        "float": "if($x = 0 OR isNaN($x), abs($x), $x)",  # groups go by bits, the sign's too
+        "prefix": "leftUTF8($x, $length)",
+        "scaled": "$x * toInt128($y)",
+        "whole_part": "toInt128(floor($x))",
+        "floor_division": "intDiv($x, $y) - ($x % $y < 0)",
+        "half": "intDiv($x, 2)",
+        "date_as_time": "toDateTime64($x, 0, 'UTC')",
+        "text_as_time": "toDateTime64($x, 6, 'UTC')",
+        "zoned_as_time": "addSeconds(toDateTime64($x, 6, 'UTC'), timeZoneOffset(toTimeZone($x, $zone)))",
+        "minute": f"addMinutes({_MIDNIGHT}, 60 * toHour($x) + toMinute($x))",
+        "hour": f"addHours({_MIDNIGHT}, toHour($x))",
+        "hours": f"addHours({_MIDNIGHT}, toHour($x) - toHour($x) % $length)",
+        "day": "toDate32($x)",
+        "week": "subtractDays(toDate32($x), toDayOfWeek($x) - 1)",
+        "month": "makeDate32(toYear($x), toMonth($x), 1)",
+        "quarter": "makeDate32(toYear($x), 3 * toQuarter($x) - 2, 1)",
+    }
+    kinds: ClassVar = {"datetime": Kind.ZONED, "float32": Kind.SINGLE, "fixedstring": Kind.TEXT}
+
+    def integers(self, names: Sequence[Sql], rows: Sequence[Sequence[int]]) -> Sql:
+        return self._typed("Int32", names, [Sql(",".join(map(str, row))) for row in rows])
+
+    def listed(self, names: Sequence[Sql], rows: Sequence[Sql]) -> Sql:
+        return self._typed("Nullable(String)", names, rows)
+
+    def finished(self, statement: Sql) -> Sql:
+        """By default, a LEFT JOIN that finds nothing gives 0 or '' and not NULL."""
+        return Sql(f"{statement}\nSETTINGS join_use_nulls = 1") if "LEFT JOIN" in statement else statement
+
+    def _typed(self, type_: str, names: Sequence[Sql], rows: Sequence[Sql]) -> Sql:
+        structure = self.literal(", ".join(f"{name} {type_}" for name in names))
+        return Sql(f"(SELECT * FROM VALUES({structure}, {', '.join(map(subquery, rows))}))")
+
+
+class ClickHouse(Warehouse):
+    """`source` is a URL or a client."""
+
+    dialect = ClickHouseDialect("clickhouse")
+
+    def __init__(self, options: Options, source: Any) -> None:
+        super().__init__(options)
+        self._client, self._running_id = source, ""
+        if isinstance(source, str):
+            try:
+                import clickhouse_connect
+            except ImportError as error:
+                raise missing_extra("ClickHouse", "clickhouse") from error
+            self._client = connected(source, "ClickHouse", lambda url: clickhouse_connect.get_client(dsn=url))
+            self._cleanup.callback(self._client.close)
+        known = self._client.server_settings
+        self._settings = {
+            name: value for name, value in _SETTINGS.items() if name in known and not known[name].readonly
+        }
+
+    def _query(self, statement: Sql) -> Any:
+        self._running_id = f"rudsql_{token_hex(8)}"
+        return self._client.query(statement, settings={**self._settings, "query_id": self._running_id})
+
+    def _types(self, statement: Sql) -> list[tuple[str, str]]:
+        described = self._query(Sql(f"DESCRIBE ({statement})")).result_rows
+        return [(name, type_) for name, type_, *_ in described]
+
+    def _rows(self, statement: Sql) -> list[Row]:
+        return list(map(tuple, self._query(statement).result_rows))
+
+    def _table(self, statement: Sql) -> "pa.Table":
+        """Not by ClickHouse's Arrow format, which turns dates and wide integers into other types."""
+        return arrow_table([name for name, _ in self._types(statement)], self._rows(statement))
+
+    def _cancel(self) -> None:
+        with suppress(Exception):
+            kill = f"KILL QUERY WHERE query_id = '{self._running_id}'"
+            copy.copy(self._client).command(kill, settings={"session_id": f"{self._running_id}_kill"})
+
+    def _explain(self, error: Exception) -> str:
+        return f"ClickHouse: {super()._explain(error)}"

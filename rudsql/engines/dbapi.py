@@ -1,0 +1,54 @@
+"""Any DB-API 2 connection, in one of the known dialects."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from rudsql.engines.base import Row
+from rudsql.engines.dialect import Dialect
+from rudsql.engines.warehouse import Warehouse, arrow_table
+from rudsql.model.columns import Sql
+from rudsql.model.options import Options
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class DbApi(Warehouse):
+    """It neither commits nor rolls back, so a transaction that the caller began is the run's snapshot."""
+
+    def __init__(self, options: Options, connection: Any, dialect: Dialect) -> None:
+        super().__init__(options)
+        self.dialect, self._connection, self._cursor = dialect, connection, None
+
+    @contextmanager
+    def _executed(self, statement: Sql) -> Iterator[Any]:
+        with closing(self._connection.cursor()) as cursor:
+            self._cursor = cursor
+            cursor.execute(str(statement))
+            yield cursor
+
+    def _types(self, statement: Sql) -> list[tuple[str, str]]:
+        with self._executed(statement) as cursor:
+            cursor.fetchall()  # some drivers know the columns only after this
+            return [
+                (name, self.dialect.type_codes.get(code, str(code))) for name, code, *_ in cursor.description
+            ]
+
+    def _rows(self, statement: Sql) -> list[Row]:
+        with self._executed(statement) as cursor:
+            return list(map(tuple, cursor.fetchall()))
+
+    def _table(self, statement: Sql) -> "pa.Table":
+        with self._executed(statement) as cursor:
+            rows = cursor.fetchall()
+            return arrow_table([column[0] for column in cursor.description], rows)
+
+    def _cancel(self) -> None:
+        """DB-API has no word for this. Most drivers have `cancel`, on the cursor or on the connection."""
+        for owner in (self._cursor, self._connection):
+            with suppress(Exception):
+                owner.cancel()  # type: ignore[union-attr]
+
+    def _explain(self, error: Exception) -> str:
+        return super()._explain(Exception(getattr(error, "message", None) or error))
