@@ -1,5 +1,6 @@
 """Counts on a warehouse's own table. Its levels are the keys as they are, so SELECT rights are enough."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -7,9 +8,12 @@ from rudsql.counting.plan import Costs
 from rudsql.counting.root import MEASURE, SAMPLE_ROWS, Layout, Root, offset
 from rudsql.counting.table import Table
 from rudsql.engines.dialect import aliased, numbered
+from rudsql.engines.warehouse import Warehouse
 from rudsql.model.columns import Sql
 from rudsql.model.lattice import RollupLattice
 from rudsql.model.levels import Level
+
+_UNSEEN = 3  # values that a sample is taken to miss for each that it has just once
 
 
 class InPlace(Root):
@@ -17,12 +21,15 @@ class InPlace(Root):
 
     pick = "CASE WHEN $selector = 1 THEN $key END"
     is_clear = "($selector = 0 OR $key = 0)"
-    costs = Costs(statement=1_000_000, scan=1.5, leaves=1000, rehearse_above=2 * SAMPLE_ROWS)
 
     def __init__(
         self, table: Table, lattice: RollupLattice, *, null_is_value: bool, measure: Sql | None = None
     ) -> None:
         self.engine, self._table, dialect = table.engine, table, table.dialect
+        engine = table.engine
+        assert isinstance(engine, Warehouse)
+        self.costs = Costs(engine.statement_cells, 1.0, engine.most_cuboids, rehearse_above=2 * SAMPLE_ROWS)
+        self._sample_rows = min(SAMPLE_ROWS, engine.max_fetch // 4 + 1)
         self._carried = aliased([measure], [MEASURE]) if measure else []
         self.layout = Layout.empty(len(lattice.levels))
         self._slots: list[tuple[Level, Sql]] = []  # for each field
@@ -73,14 +80,15 @@ class InPlace(Root):
             rows=self.select(sum(fields), range(len(fields))),
             random=dialect.spell("random"),
             total=self.rows,
-            wanted=SAMPLE_ROWS * 9 // 10,
-            most=SAMPLE_ROWS,
+            wanted=self._sample_rows * 9 // 10,
+            most=self._sample_rows,
         )
+        rows = self.engine.rows(statement)
+        for slot, codes in enumerate(zip(*rows, strict=True)):
+            seen = list(Counter(codes).values())
+            self.layout.sizes[slot] = max(len(seen) + _UNSEEN * seen.count(1), 2)
         offsets = [offset(field) for field in fields]
-        return [
-            sum(int(code) << shift for code, shift in zip(row, offsets, strict=True))
-            for row in self.engine.rows(statement)
-        ]
+        return [sum(int(code) << shift for code, shift in zip(row, offsets, strict=True)) for row in rows]
 
     def _add_slot(self, level: Level, value: Sql, largest: int) -> int:
         self._slots.append((level, value))

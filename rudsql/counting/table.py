@@ -1,5 +1,6 @@
 """The rows that a job works on, and their levels as SQL."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -18,6 +19,7 @@ from rudsql.model.levels import Level
 from rudsql.model.rollups import Bin, Calendar, Defined, LookedUp, Lookup, Prefix, Rollup, Sign, Stored
 
 ALIAS = "src"
+_BIGINT_DIGITS = 18
 
 
 @dataclass(frozen=True)
@@ -133,11 +135,12 @@ class Table:
         dialect = self.dialect
         units, per_one = Fraction(width).as_integer_ratio()
         if column.kind in FLOATS:
-            # floor(0.3 / 0.1) is 2. So find the nearest edge, and compare with the float that it is written as.
+            # floor(0.3 / 0.1) is 2. So find the nearest edge, and compare with that as a float.
             x = self.double(column)
             scaled = dialect.sql("$x / $width + 0.5", x=x, width=dialect.literal(width))
             nearest = dialect.spell("float_floor", x=scaled)
-            shape = "$nearest - CASE WHEN $x < $nearest * $units / $per_one THEN 1 ELSE 0 END"
+            edge = "$nearest * $units" + (" / $per_one" if per_one > 1 else "")
+            shape = f"$nearest - CASE WHEN $x < {edge} THEN 1 ELSE 0 END"
             return self._unless_infinite(
                 column, dialect.sql(shape, nearest=nearest, x=x, units=units, per_one=per_one)
             )
@@ -145,7 +148,9 @@ class Table:
         if per_one > 1:
             x = subquery(dialect.spell("scaled", x=x, y=per_one))
         division = "floor_division"
-        if per_one > 1 or column.kind is Kind.DECIMAL:
+        if column.kind is Kind.DECIMAL and _digits(column) + len(str(per_one)) - 1 < _BIGINT_DIGITS:
+            x = dialect.spell("small_whole_part", x=x)
+        elif per_one > 1 or column.kind is Kind.DECIMAL:
             x, division = dialect.spell("whole_part", x=x), "wide_floor_division"
         return x if units == 1 else subquery(dialect.spell(division, x=x, y=units))
 
@@ -175,3 +180,8 @@ class Table:
 
     def _sql_of(self, relation: Relation) -> Sql:
         return relation.standalone if self.standalone else relation.sql
+
+
+def _digits(column: Column) -> int:
+    """The precision of a decimal, or the largest where its type does not say."""
+    return int(found[1]) if (found := re.search(r"\((\d+),", column.type)) else 38

@@ -44,6 +44,7 @@ class Engine(ABC):
         self.workers = workers
         self.source_marker = ""  # how a scan of the source shows in a statement
         self.source_file = ""  # "source" for a frame, and empty for a database
+        self.file_columns: set[str] = set()  # of every file read, to tell a --type that names none
         self.source_table = ""  # the first table that was named: lookups come later
         self._stats = Stats()
         self._started = time.monotonic()
@@ -143,7 +144,8 @@ class Engine(ABC):
         if self._seconds_left() == 0:
             raise self._timed_out()
         self._stats.queries += 1
-        self._stats.source_scans += statement.count(self.source_marker) if self.source_marker else 0
+        if self.source_marker and not statement.endswith("LIMIT 0"):
+            self._stats.source_scans += statement.count(self.source_marker)
         future = self._pool.submit(self._timed, statement, action)
         self._running.add(future)
         return future

@@ -30,6 +30,7 @@ class ClickHouseDialect(Dialect):
         "wide_count_type": "Int128",
         "text": "toString($x)",
         "float": "if($x = 0 OR isNaN($x), abs($x), $x)",  # groups go by bits, the sign's too
+        "masked": "bitAnd($x, $mask)",
         "prefix": "leftUTF8($x, $length)",
         "scaled": "$x * toInt128($y)",
         "whole_part": "toInt128(floor($x))",
@@ -49,7 +50,7 @@ class ClickHouseDialect(Dialect):
     kinds: ClassVar = {"datetime": Kind.ZONED, "float32": Kind.SINGLE, "fixedstring": Kind.TEXT}
 
     def integers(self, names: Sequence[Sql], rows: Sequence[Sequence[int]]) -> Sql:
-        return self._typed("Int32", names, [Sql(",".join(map(str, row))) for row in rows])
+        return self._typed("Int64", names, [Sql(",".join(map(str, row))) for row in rows])
 
     def listed(self, names: Sequence[Sql], rows: Sequence[Sql]) -> Sql:
         return self._typed("Nullable(String)", names, rows)
@@ -67,6 +68,7 @@ class ClickHouse(Warehouse):
     """`source` is a URL or a client."""
 
     dialect = ClickHouseDialect("clickhouse")
+    most_cuboids = 300  # statements then fit in the default max_query_size
 
     def __init__(self, options: Options, source: Any) -> None:
         super().__init__(options)

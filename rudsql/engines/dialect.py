@@ -24,6 +24,7 @@ SPELLINGS = {
     "float": "$x",  # such that -0.0 is grouped with 0
     "as_text": "CAST($x AS TEXT)",
     "prefix": "LEFT($x, $length)",
+    "masked": "$x & $mask",
     "same": "$x IS NOT DISTINCT FROM $y",
     "sign": "CASE WHEN $x < 0 THEN -1 WHEN $x = 0 THEN 0 WHEN $x > 0 THEN 1 END",
     "finite": "ABS($x) < 1e290",
@@ -32,6 +33,7 @@ SPELLINGS = {
     "scaled": "$x * CAST($y AS DECIMAL(38, 0))",  # with no overflow and no digit lost
     "whole_part": "CAST(FLOOR($x) AS DECIMAL(38, 0))",
     "floor_division": "CAST(($x - (($x % $y) + $y) % $y) / $y AS DECIMAL(38, 0))",
+    "small_whole_part": "CAST(FLOOR($x) AS BIGINT)",
     "wide_floor_division": "floor_division",  # of what `whole_part` gives
     "date_as_time": "CAST($x AS TIMESTAMP)",
     "text_as_time": "CAST($x AS TIMESTAMP)",

@@ -19,13 +19,19 @@ _SETTINGS = {
     "jit": "off",  # compiling a long statement takes longer than running it
     "enable_nestloop": "off",  # estimates for the cells of a subquery are far out
     "enable_mergejoin": "off",
+    "enable_sort": "off",
+    "work_mem": "64MB",
     "extra_float_digits": "3",
     "standard_conforming_strings": "on",
 }
 # Types that users add, such as enums and citext, are known by their category.
 _TYPE_NAMES = """SELECT CAST(oid AS BIGINT), CASE
-  WHEN typcategory = 'E' THEN 'enum' WHEN typcategory IN ('C', 'G') THEN 'struct' ELSE format_type(oid, NULL) END
+  WHEN typcategory = 'E' THEN 'enum'
+  WHEN typcategory IN ('C', 'G') THEN 'struct'
+  ELSE format_type(oid, NULL) END
 FROM pg_catalog.pg_type WHERE oid = ANY(%s)"""
+_MAY_CREATE = Sql("""SELECT has_database_privilege(current_database(), 'TEMP')
+  AND current_setting('transaction_read_only') = 'off'""")
 _FLOOR = "- CASE WHEN $x % $y < 0 THEN 1 ELSE 0 END"
 
 
@@ -69,6 +75,7 @@ class Postgres(Warehouse):
     """The run is one transaction, or a savepoint in the caller's. It is always rolled back."""
 
     dialect = PostgresDialect("postgres")
+    statement_cells = 5_000
 
     def __init__(self, options: Options, source: Any) -> None:
         super().__init__(options)
@@ -103,8 +110,7 @@ class Postgres(Warehouse):
         """Rows that are picked at random are picked once, into a temporary table, where that is allowed."""
         if not self.rows_may_vary():
             return relation
-        allowed = "has_database_privilege(current_database(), 'TEMP') AND current_setting('transaction_read_only') = 'off'"
-        if not self.row(Sql(f"SELECT {allowed}"))[0]:
+        if not self.row(_MAY_CREATE)[0]:
             return super().pinned(relation)
         self._pins += 1
         name = Sql(f"pg_temp.rudsql_source_{self._pins}")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _MIDNIGHT = "CAST(CAST($x AS DATE) AS TIMESTAMP_NTZ)"
-_EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+_IN_UTC = "TIMESTAMP_NTZ '1970-01-01 00:00:00' + UNIX_MICROS($x) * INTERVAL '0.000001' SECOND"
 _RETRIES = 4  # the client's own policy waits ten minutes for a server that has gone
 
 
@@ -29,7 +29,7 @@ class SparkDialect(Dialect):
         "floor_division": "$x DIV $y - CASE WHEN $x % $y < 0 THEN 1 ELSE 0 END",
         # FLOOR gives a BIGINT, and a double this large is whole already.
         "float_floor": "CASE WHEN ABS($x) < 1e18 THEN CAST(FLOOR($x) AS DOUBLE) ELSE $x END",
-        "zoned_as_time": f"CONVERT_TIMEZONE('UTC', $zone, {_EPOCH} + UNIX_MICROS($x) * INTERVAL '0.000001' SECOND)",
+        "zoned_as_time": f"CONVERT_TIMEZONE('UTC', $zone, {_IN_UTC})",
         "minute": f"({_MIDNIGHT} + MAKE_DT_INTERVAL(0, HOUR($x), MINUTE($x)))",
         "hour": f"({_MIDNIGHT} + MAKE_DT_INTERVAL(0, HOUR($x)))",
         "hours": f"{_MIDNIGHT} + MAKE_DT_INTERVAL(0, HOUR($x) - HOUR($x) % $length)",

@@ -25,6 +25,9 @@ _LIMIT = re.compile(r"\sLIMIT (\d+)$")
 class Warehouse(Engine):
     """An adapter says how to describe, fetch and cancel, and leaves what it must undo on `_cleanup`."""
 
+    statement_cells = 1_000_000  # as many could be regrouped in the time that a statement takes to start
+    most_cuboids = 1000  # in one statement
+
     def __init__(self, options: Options, workers: int = 1) -> None:
         super().__init__(options, workers)
         self.max_fetch = options.get("max_fetch") or MAX_FETCH
@@ -53,12 +56,13 @@ class Warehouse(Engine):
 
     def local(self, table: object, *, arx: bool = False) -> Relation:
         with Embedded(self.options) as reader:
+            reader.file_columns = self.file_columns
             return inlined(reader, reader.local(table, arx=arx), self.dialect)
 
     def pinned(self, relation: Relation) -> Relation:
         if self.rows_may_vary():
             raise RudsqlError(
-                "These rows are picked anew on each scan, by RANDOM(), a sample or a LIMIT with no ORDER BY.\n"
+                "RANDOM(), a sample or a LIMIT with no ORDER BY picks other rows on each scan.\n"
                 "Pick them by a key instead, such as --where 'id % 100 = 0', or save them as a table."
             )
         return relation

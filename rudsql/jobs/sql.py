@@ -21,7 +21,7 @@ def sql(
     nulls: Nulls = "distinct",
     **options: Unpack[Options],
 ) -> str:
-    """The query that gives a rule's `pairs` and `agreeing_pairs`, or with `violations` its offending groups."""
+    """The query for a rule's `pairs` and `agreeing_pairs`, or with `violations` its offending groups."""
     nulls_equal, specs = null_is_value(nulls), read_hierarchies(hierarchies)
     dialect = dialect_named(name) if (name := options.get("dialect")) else None
     with open_table(source, options) as table:
