@@ -1,0 +1,161 @@
+"""The reader options of a job, checked."""
+
+import codecs
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+from sqlglot import exp
+
+from rudsql.errors import EngineError, LimitReached, RudsqlError, unknown
+from rudsql.model.columns import Column, Kind
+from rudsql.model.options import ReadOptions
+
+if TYPE_CHECKING:
+    from rudsql.engines.embedded import Embedded
+
+_USUAL_TYPES = {
+    "VARCHAR": Kind.TEXT,
+    "BIGINT": Kind.INTEGER,
+    "INTEGER": Kind.INTEGER,
+    "DOUBLE": Kind.DOUBLE,
+    "DATE": Kind.DATE,
+    "TIMESTAMP": Kind.TIMESTAMP,
+    "BOOLEAN": Kind.OTHER,
+}
+_DECIMAL_MARKS = (".", ",")
+_THOUSANDS_MARKS = (".", ",", " ", "'", "_")
+
+
+class Unsettled(RudsqlError):
+    """A file that cannot be read as it stands, with the layout options that might settle it."""
+
+    def __init__(self, message: str, *options: str) -> None:
+        super().__init__(message)
+        self.options = options
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read one file. `types`, `nulls` and `date_format` hold for all files; the rest is layout."""
+
+    types: Mapping[str, Column] = field(default_factory=dict)
+    nulls: tuple[str, ...] = ()
+    date_format: str | None = None
+    delimiter: str | None = None
+    skip: int = 0
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    thousands: str | None = None
+    sheet: str | None = None
+
+    @classmethod
+    def of(cls, engine: "Embedded") -> Self:
+        options = engine.options
+        nulls, skip = options.get("null"), options.get("skip") or 0
+        if skip < 0:
+            raise RudsqlError(f"--skip must be 0 or more, not {skip}.")
+        return cls(
+            {name: _column(engine, name, type_) for name, type_ in declared_types(options).items()},
+            (nulls,) if isinstance(nulls, str) else tuple(nulls or ()),
+            _date_format(engine, options.get("date_format")),
+            _delimiter(options.get("delimiter")),
+            skip,
+            _encoding(options.get("encoding") or "utf-8"),
+            *_marks(options.get("decimal"), options.get("thousands")),
+            options.get("sheet"),
+        )
+
+    def without_layout(self) -> Self:
+        return type(self)(self.types, self.nulls, self.date_format)
+
+    def taking(self, options: Collection[str], given: Self) -> Self:
+        """With the first of `options` in which `given` differs. The two marks of numbers go together."""
+        for option in options:
+            names = ("decimal", "thousands") if option == "decimal" else (option,)
+            if (changed := replace(self, **{name: getattr(given, name) for name in names})) != self:
+                return changed
+        return self
+
+
+def declared_types(options: ReadOptions) -> Mapping[str, str]:
+    """
+    >>> declared_types({"type": ["a=b=TEXT", "price=DECIMAL(9, 2)"]})
+    {'a=b': 'TEXT', 'price': 'DECIMAL(9, 2)'}
+    """
+    given = options.get("type") or {}
+    if isinstance(given, Mapping):
+        return given
+    types = {}
+    for text in [given] if isinstance(given, str) else given:
+        name, _, type_ = text.rpartition("=")
+        if not name:
+            raise RudsqlError(f"--type takes COLUMN=TYPE, such as zip=VARCHAR, not {text!r}.")
+        types[name] = type_
+    return types
+
+
+def typed_as(name: str, type_: str) -> str:
+    """The option to paste into a shell.
+
+    >>> typed_as("Phone No.", "VARCHAR")
+    "--type 'Phone No.=VARCHAR'"
+    """
+    return f"--type {shlex.quote(f'{name}={type_}')}"
+
+
+def _column(engine: "Embedded", name: str, type_: str) -> Column:
+    if type_.upper() in _USUAL_TYPES:
+        return Column(name, _USUAL_TYPES[type_.upper()], type_.upper())
+    dialect = engine.dialect
+    try:
+        cast = dialect.parse_expression(f"CAST(NULL AS {type_})", "--type")
+        if isinstance(cast, exp.Cast) and isinstance(cast.this, exp.Null):
+            return engine.describe(dialect.sql("(SELECT $cast)", cast=cast))[0]._replace(name=name)
+    except LimitReached:
+        raise
+    except RudsqlError:
+        pass
+    raise unknown("type", type_, _USUAL_TYPES, f"for {name!r}")
+
+
+def _date_format(engine: "Embedded", format: str | None) -> str | None:
+    if not format:
+        return None
+    try:
+        engine.row(
+            engine.dialect.sql("SELECT TRY_STRPTIME('', $format)", format=engine.dialect.literal(format))
+        )
+        if "%" in format:
+            return format
+    except EngineError:
+        pass
+    raise RudsqlError(f"--date-format takes the codes of strptime, such as %d/%m/%Y, not {format!r}.")
+
+
+def _delimiter(delimiter: str | None) -> str | None:
+    if delimiter in ("\\t", "tab"):
+        return "\t"
+    if delimiter is not None and (not 0 < len(delimiter.encode()) <= 4 or {*delimiter} & {*'"\r\n'}):
+        raise RudsqlError(f"--delimiter must be a character such as ';' or '\\t', not {delimiter!r}.")
+    return delimiter
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        raise RudsqlError(f"Unknown --encoding {name!r}. Try cp1252, latin-1, utf-16 or shift_jis.") from None
+
+
+def _marks(decimal: str | None, thousands: str | None) -> tuple[str | None, str | None]:
+    if thousands and not decimal:
+        decimal = "," if thousands == "." else "."
+    if decimal and decimal not in _DECIMAL_MARKS:
+        raise RudsqlError(f"--decimal must be '.' or ',', not {decimal!r}.")
+    if thousands and (thousands not in _THOUSANDS_MARKS or thousands == decimal):
+        others = ", ".join(repr(mark) for mark in _THOUSANDS_MARKS if mark != decimal)
+        raise RudsqlError(f"--thousands must be one of {others}, not {thousands!r}.")
+    return decimal or None, thousands or None
