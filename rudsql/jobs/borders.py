@@ -1,9 +1,7 @@
 """`borders`: the most general and most specific cells of a cube that pass some constraints."""
 
 from collections.abc import Sequence
-from fractions import Fraction
-from functools import cache
-from typing import Any, Literal, Unpack, get_args
+from typing import Literal, Unpack, get_args
 
 from rudsql.counting.cube.counter import CellCounter
 from rudsql.counting.cube.projecting import Projecting
@@ -16,12 +14,12 @@ from rudsql.errors import RudsqlError
 from rudsql.jobs.having import Having
 from rudsql.jobs.schema import Schema, read_hierarchies
 from rudsql.jobs.session import job, one_of, open_table
-from rudsql.model.cells import CellSpace, Key
-from rudsql.model.constraints import Profile, Tallied, Term, Totals, as_float, in_order, value_of
+from rudsql.model.constraints import Tallied
 from rudsql.model.levels import Level, by_attribute, with_nesting
 from rudsql.model.options import Hierarchies, Names, Options
-from rudsql.output.borders import Borders, Solution
-from rudsql.search.borders import Cells, SolutionSpace
+from rudsql.output.borders import Borders
+from rudsql.output.solutions import Listing
+from rudsql.search.borders import SolutionSpace
 from rudsql.search.ledger import MAX_CANDIDATES
 from rudsql.search.levelwise import FreeCells
 
@@ -69,7 +67,7 @@ def borders(
         specific = None if search.stopped else solutions.specific()
         cells = None if show == "borders" else solutions.all() if show == "all" else solutions.closed()
         trends = {each.text: each.trend(tallies.profiles) for each in asked.constraints}
-        listing = _Listing(solutions.space, asked.measures, tallies.profiles, *ordering)
+        listing = Listing(solutions.space, asked.measures, tallies.profiles, *ordering)
         return Borders(
             rows=int(tallies.of_table[0]),
             settings={
@@ -130,48 +128,3 @@ def _counter(table: Table, levels: Sequence[Level], tallies: Tallies, max_cells:
 def _advice(tallies: Tallies) -> str:
     first = "Raise the threshold" if tallies.pruning else "Add a constraint such as count(*) >= 100"
     return f"{first}, name fewer --dimensions, or set --max-attributes."
-
-
-class _Listing:
-    """Turns keys and tallies into the user's values and measures, in the order that was asked for."""
-
-    def __init__(
-        self,
-        space: CellSpace,
-        measures: dict[str, Term],
-        profiles: list[Profile],
-        order: Term,
-        descending: bool,
-    ) -> None:
-        self._space, self._measures, self._profiles = space, measures, profiles
-        self._order, self._descending = order, descending
-        self._values = cache(self._values_of)
-
-    def of(self, cells: Cells) -> list[Solution]:
-        by_totals: dict[Totals, list[Key | None]] = {}
-        for key in sorted(cells, key=lambda key: -1 if key is None else key):
-            by_totals.setdefault(cells[key], []).append(key)
-        measured = {totals: value_of(self._order, totals, self._profiles) for totals in by_totals}
-        known = {totals: in_order(value) for totals, value in measured.items() if value is not None}
-        ordered = sorted(known, key=known.__getitem__, reverse=self._descending)
-        ordered += [totals for totals in measured if totals not in known]
-        return [
-            Solution(self._cell(key), int(totals[0]), dict(self._values(totals)))
-            for totals in ordered
-            for key in by_totals[totals]
-        ]
-
-    def _cell(self, key: Key | None) -> dict[str, Any] | None:
-        if key is None:
-            return None
-        fields = self._space.written(self._space.mask_of(key))
-        return {level.label: values[((key & mask) >> shift) - 1] for level, mask, shift, values in fields}
-
-    def _values_of(self, totals: Totals) -> dict[str, Any]:
-        return {name: self._reported(term, totals) for name, term in self._measures.items()}
-
-    def _reported(self, term: Term, totals: Totals) -> Any:
-        if isinstance(term, Tallied) and self._profiles[term.position].is_time:
-            return totals[term.position]
-        value = value_of(term, totals, self._profiles)
-        return as_float(value) if isinstance(value, Fraction) else value

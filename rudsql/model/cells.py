@@ -6,11 +6,15 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from rudsql.model.bits import members, union
+from rudsql.model.constraints import Totals
 from rudsql.model.levels import Level, finest, with_nesting
 
 Key = int
 Mask = int
 """All bits of the fields that a cell binds. It stands for the cell's cuboid."""
+
+Cells = dict[Key | None, Totals]
+"""Cells with their tallies. None is the empty tuple."""
 
 APEX: Key = 0
 
@@ -43,7 +47,7 @@ class CellSpace:
         }
         self._places = {level: place for place, level in enumerate(levels)}
         self.is_flat = not any(self._above.values())
-        for name in ("fields_in", "implied", "attributes", "written", "_widened"):
+        for name in ("fields_in", "implied", "attributes", "_widened"):
             setattr(self, name, cache(getattr(self, name)))
 
     def mask_of(self, bits: int) -> Mask:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
-
 from rudsql.errors import RudsqlError, unknown
 from rudsql.model.constraints import Trend
 from rudsql.model.cube import ALL
@@ -13,6 +11,7 @@ from rudsql.model.levels import Level
 from rudsql.model.notation import unused_name
 from rudsql.output import files
 from rudsql.output.result import Result, View, abridged
+from rudsql.output.solutions import Solution as Solution
 from rudsql.output.values import counted, plain, shown
 
 if TYPE_CHECKING:
@@ -22,17 +21,6 @@ _MAX_LEVEL_COLUMNS = 5  # a table of more names each cell's values in one column
 _MAX_HEADING = 20
 _EMPTY_TUPLE = "EMPTY"
 _TRENDS = {"antimonotone": "Antimonotone", "monotone": "Monotone", "neither": "Neither, so no pruning"}
-
-
-class Solution(Struct, frozen=True, gc=False):
-    """A cell that passes. A level that is absent from `cell` is ALL; no `cell` at all is the empty tuple."""
-
-    cell: dict[str, Any] | None
-    count: int
-    values: dict[str, Any]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"cell": plain(self.cell), "count": self.count, "values": plain(self.values)}
 
 
 @dataclass(kw_only=True, repr=False)

@@ -5,13 +5,10 @@ from functools import cached_property
 from itertools import combinations
 
 from rudsql.model.bits import union
-from rudsql.model.cells import APEX, Key
+from rudsql.model.cells import APEX, Cells, Key
 from rudsql.model.constraints import Totals
 from rudsql.model.membership import Membership
-from rudsql.search.levelwise import FreeCells, Verdict
-
-Cells = dict[Key | None, Totals]
-"""Cells with their tallies. None is the empty tuple."""
+from rudsql.search.levelwise import FreeCells
 
 
 class SolutionSpace:
@@ -24,7 +21,7 @@ class SolutionSpace:
         self._search, self._max_cells = search, max_cells
         self.space = search.counter.space
         self._nothing = search.counter.tallies.of_no_rows
-        self.has_empty_cells = empty_cells and search.verdict(self._nothing) is Verdict.PASSES
+        self.has_empty_cells = empty_cells and search.verdict(self._nothing).passes
 
     def general(self) -> Cells:
         space, found = self.space, self._search.passing

@@ -5,9 +5,9 @@ the tallies, of a free one, and lies between that one and its closure.
 """
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from functools import cache
 from operator import itemgetter
+from typing import NamedTuple
 
 from rudsql.counting.cube.counter import CellCounter, Counted
 from rudsql.errors import LimitReached
@@ -15,10 +15,9 @@ from rudsql.model.cells import APEX, Key, Mask
 from rudsql.model.constraints import Constraint, Totals
 
 
-class Verdict(Enum):
-    PRUNED = auto()  # it fails, and so does each specialization
-    FAILS = auto()
-    PASSES = auto()
+class Verdict(NamedTuple):
+    is_alive: bool  # if not, each specialization fails too
+    passes: bool
 
 
 class FreeCells:
@@ -32,11 +31,10 @@ class FreeCells:
         self.passing: dict[Key, Totals] = {}
         self._others = [each for each in constraints if each not in counter.tallies.pruning]
         self.verdict = cache(self._verdict)  # many cells have the same tallies
-        self._shape = cache(self._shape_of)
 
     def search(self) -> None:
         counter, totals = self.counter, self.counter.tallies.of_table
-        if not totals[0] or self.verdict(totals) is Verdict.PRUNED:
+        if not totals[0] or not self.verdict(totals).is_alive:
             return
         self._keep([(APEX, APEX, totals)])
         try:
@@ -50,40 +48,41 @@ class FreeCells:
 
     def _keep(self, wave: list[Counted]) -> list[Key]:
         """Notes the free cells of a wave, and returns those that may have a free specialization."""
-        rows, closures, passing, verdict = self.rows, self.closures, self.passing, self.verdict
-        mask_of, shape, kept = self.counter.space.mask_of, self._shape, []
-        wave.sort(key=itemgetter(0))  # a generalization has the smaller key
-        for key, closure, totals in wave:
-            parents, is_allowed, may_grow = shape(mask_of(key))
-            count = totals[0]
-            for parent in parents:
-                if rows.get(key & parent, 0) <= count:
-                    break
-            else:
-                if is_allowed and (outcome := verdict(totals)) is not Verdict.PRUNED:
-                    rows[key], closures[key] = count, closure
-                    if outcome is Verdict.PASSES:
-                        passing[key] = totals
-                    if may_grow and count > 1:
+        rows, space, kept = self.rows, self.counter.space, []
+        counted = dict(zip(map(itemgetter(0), wave), wave, strict=True))
+        for mask, keys in sorted(space.by_mask(counted).items()):  # a generalization has the smaller mask
+            is_allowed, may_grow = self._room(mask)
+            parents = [mask ^ field.mask for field in space.fields_in(mask)]
+            for key, closure, totals in map(counted.__getitem__, keys if is_allowed else ()):
+                count = totals[0]
+                for parent in parents:
+                    if rows.get(key & parent, 0) <= count:
+                        break
+                else:
+                    is_alive, passes = self.verdict(totals)
+                    if is_alive:
+                        rows[key], self.closures[key] = count, closure
+                    if passes:
+                        self.passing[key] = totals
+                    if is_alive and may_grow and count > 1:
                         kept.append(key)
         return kept
 
-    def _shape_of(self, mask: Mask) -> tuple[list[Mask], bool, bool]:
-        """A cuboid's direct generalizations, and whether it and some specialization are within the cap."""
-        space = self.counter.space
-        parents = [mask ^ field.mask for field in space.fields_in(mask)]
+    def _room(self, mask: Mask) -> tuple[bool, bool]:
+        """Whether a cuboid is within the cap, and whether some specialization of it is."""
         if self.max_attributes is None:
-            return parents, True, True
+            return True, True
+        space = self.counter.space
         attributes, implied = space.attributes(mask), space.implied(mask)
         has_more_levels = any(
             field.level.attribute in attributes and not field.mask & implied for field in space.fields
         )
         room = self.max_attributes - len(attributes)
-        return parents, room >= 0, room > 0 or has_more_levels
+        return room >= 0, room > 0 or has_more_levels
 
     def _verdict(self, totals: Totals) -> Verdict:
         tallies = self.counter.tallies
-        if not all(each.holds(totals, tallies.profiles) for each in tallies.pruning):
-            return Verdict.PRUNED
-        passes = all(each.holds(totals, tallies.profiles) for each in self._others)
-        return Verdict.PASSES if passes else Verdict.FAILS
+        is_alive = all(each.holds(totals, tallies.profiles) for each in tallies.pruning)
+        return Verdict(
+            is_alive, is_alive and all(each.holds(totals, tallies.profiles) for each in self._others)
+        )

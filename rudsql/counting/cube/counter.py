@@ -17,7 +17,6 @@ from rudsql.model.cells import CellSpace, Field, Key
 from rudsql.model.columns import FLOATS, Kind, Sql
 from rudsql.model.constraints import Totals
 from rudsql.model.levels import Level, with_nesting
-from rudsql.output.values import level_value
 
 Counted = tuple[Key, Key, Totals]
 """A cell, its closure (all values that its rows share) and its tallies."""
@@ -60,7 +59,7 @@ class CellCounter(ABC):
             bits = len(found[level]).bit_length()
             if end % WORD_BITS + bits > WORD_BITS:
                 end += -end % WORD_BITS
-            values = [level_value(level, value.shown) for value in found[level]]
+            values = [value.shown for value in found[level]]
             fields.append(Field(level, (1 << bits) - 1 << end, end, values))
             end += bits
         self._words = numbered("word", -(-end // WORD_BITS))
@@ -129,8 +128,10 @@ class CellCounter(ABC):
         packed = aliased((Sql(" + ".join(codes)) for codes in words), self._words)
         return dialect.sql("borders/keys.sql", words=packed, parts=self.tallies.parts, source=source)
 
-    def _split(self, bits: int) -> list[int]:
-        return [bits >> WORD_BITS * word & (1 << WORD_BITS) - 1 for word in range(len(self._words))]
+    def _split(self, keys: Sequence[int]) -> list[tuple[int, ...]]:
+        """The words of each key."""
+        word, shifts = (1 << WORD_BITS) - 1, range(0, WORD_BITS * len(self._words), WORD_BITS)
+        return list(zip(*[[key >> shift & word for key in keys] for shift in shifts], strict=True))
 
     def _passing(self, keys: Sequence[Sql], rows: Sql, more: Sequence[Sql] = ()) -> Sql:
         """Groups rows by `keys`, and selects those, then `more`, then the tallies."""

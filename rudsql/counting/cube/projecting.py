@@ -138,7 +138,7 @@ class Projecting(CellCounter):
         return float(self._engine.row(extent)[0] / view.rows)
 
     def _is_in(self, source: Projection, cells: Sequence[Key]) -> Sql:
-        listed = self.dialect.integers(self._words, [self._split(key) for key in cells])
+        listed = self.dialect.integers(self._words, self._split(cells))
         return self.dialect.sql("($keys) IN $listed", keys=self._prefix(source), listed=listed)
 
     def _merged(self, projection: Projection) -> Sql:
@@ -165,7 +165,7 @@ class Projecting(CellCounter):
         return self._masked((1 << end) - 1 & ~projection.cleared)
 
     def _masked(self, mask: int) -> list[Sql]:
-        pairs = zip(qualified("cells", self._words), self._split(mask), strict=True)
+        pairs = zip(qualified("cells", self._words), self._split([mask])[0], strict=True)
         return [Sql(f"({word} & {part})" if part else "0::BIGINT") for word, part in pairs]
 
     def _values(self) -> list[list[Value]]:

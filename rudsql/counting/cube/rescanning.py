@@ -80,7 +80,7 @@ class Rescanning(CellCounter):
                 rows,
                 parent,
                 selectors,
-                [[at, *self._split(child.mask)] for at, child in steps],
+                [[at, *self._split([child.mask])[0]] for at, child in steps],
                 aliased([*picked, *qualified("cells", bits)], [*words, *self._bit_names]),
             )
             parent, bits, nodes = _NODE, self._bit_names, [child for _, child in steps]

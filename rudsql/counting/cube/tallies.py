@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil, floor
 
-from rudsql.counting.table import Table
+from rudsql.counting.table import ALIAS, Table
 from rudsql.engines.dialect import aliased, all_of, numbered, qualified, subquery
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import FLOATS, NUMBERS, TIMES, Column, Kind, Sql
@@ -97,7 +97,7 @@ class Tallies:
         dialect, x = self._dialect, Sql(f"cells.{column.name}")
         if column.kind not in NUMBERS:
             raise RudsqlError(
-                f"{tally.function}() cannot take {str(tally.argument).replace('src.', '')}, which is "
+                f"{tally.function}() cannot take {str(tally.argument).replace(f'{ALIAS}.', '')}, which is "
                 f"{column.type}.\nCast it, or compare count(*) FILTER (WHERE ...) with 0."
             )
         negative = dialect.sql("$x < 0", x=x)
