@@ -159,11 +159,7 @@ def test_a_late_fraction_is_not_rounded(save):
 
 
 def test_quoted_text_is_not_missing(save):
-    path = save(
-        '"land","n"\n"NA",1\nNA,NA\n"",2\n,"NA"\n"ZA",""\n'.replace('\n,"NA"', "\n,3").replace(
-            "NA,NA", 'NA,4\n"ZA",NA'
-        )
-    )
+    path = save('"land","n"\n"NA",1\nNA,4\n"ZA",NA\n"",2\n,3\n"ZA",""\n')
     assert read(path, null="NA")[1] == [("NA", 1), (None, 4), ("ZA", None), ("", 2), (None, 3), ("ZA", None)]
 
 
@@ -243,7 +239,10 @@ def test_parquet_is_read_in_place_and_its_iso_text_takes_calendar_levels(tmp_pat
 
 
 def test_json_lines(save):
-    lines = '{"id": 123456789012345678901, "zip": "12", "on": "2024-01-02", "x": 1, "tags": [1]}\n{"id": 123456789012345678902, "x": 1.5, "no": null}\n'
+    lines = (
+        '{"id": 123456789012345678901, "zip": "12", "on": "2024-01-02", "x": 1, "tags": [1]}\n'
+        '{"id": 123456789012345678902, "x": 1.5, "no": null}\n'
+    )
     types, rows = read(save(lines, "t.jsonl"))
     assert list(types.values()) == ["HUGEINT", "VARCHAR", "DATE", "DOUBLE", "BIGINT[]", "VARCHAR"]
     assert rows[0][0] + 1 == rows[1][0]

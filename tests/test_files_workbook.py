@@ -19,6 +19,11 @@ def cell(place, value):
     return f'<c r="{place}"><v>{value}</v></c>'
 
 
+def row(number, values):
+    cells = (cell(f"{letter}{number}", value) for letter, value in zip("BCDE", values, strict=False))
+    return f'<row r="{number}">{"".join(cells)}</row>'
+
+
 def workbook(path, **sheets):
     def links(kind, targets):
         each = (f'<Relationship Id="{to}" Type="{_OFFICE}/{kind}" Target="{to}"/>' for to in targets)
@@ -38,10 +43,7 @@ def workbook(path, **sheets):
             '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
         )
         for name, rows in sheets.items():
-            cells = (
-                f'<row r="{n}">{"".join(cell(f"{letter}{n}", value) for letter, value in zip("BCDE", row, strict=False))}</row>'
-                for n, row in enumerate(rows, 1)
-            )
+            cells = (row(number, values) for number, values in enumerate(rows, 1))
             parts.writestr(
                 f"xl/worksheets/{name}.xml", f"<worksheet><sheetData>{''.join(cells)}</sheetData></worksheet>"
             )

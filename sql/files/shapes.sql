@@ -1,9 +1,9 @@
 -- How are the values of some text columns written? One row for each shape that a column has.
 -- $values holds each column's distinct values, so the patterns run once a value, not once a row.
-WITH tidied AS (
+WITH tidied AS MATERIALIZED (
   SELECT place, raw, NFC_NORMALIZE(TRIM(raw)) AS text FROM ($values)
 ),
-shaped AS (
+shaped AS MATERIALIZED (
   SELECT *, $number AS number, $formatted AS formatted,
     CASE
       WHEN raw IS NULL THEN 'absent'
@@ -45,9 +45,10 @@ SELECT
   BOOL_OR(text <> raw) AS untidy,
   BOOL_OR(number <> text) AS marked,
   MAX(LENGTH(text)) AS longest,
-  -- 1.200 is a thousand and two hundred in much of the world.
-  BOOL_AND(shape = 'decimal' AND INSTR(text, '.') = LENGTH(text) - 3 AND LENGTH(text) < 8 AND text NOT LIKE '0%'),
+  -- In much of the world, 1.200 is twelve hundred.
+  BOOL_AND(shape = 'decimal' AND INSTR(text, '.') = LENGTH(text) - 3
+    AND LENGTH(text) < 8 AND text NOT LIKE '0%') AS like_thousands,
   COUNT(DISTINCT CASE WHEN shape = 'decimal' THEN TRY_CAST(number AS DOUBLE) END) AS numbers
 FROM shaped
 GROUP BY place, shape, formatted, CASE WHEN shape IN ('null', 'missing') THEN text END
-ORDER BY ALL
+ORDER BY place, shape, formatted, MIN(text)

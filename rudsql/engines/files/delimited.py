@@ -99,10 +99,10 @@ class _Csv:
         delimiter, fields = self._sniff(path, self.reading.delimiter or usual)
         if len(fields) == 1 and usual and not self.reading.delimiter:
             delimiter, fields = self._sniff(path, None)
-        if len(fields) == 1 and not self.reading.delimiter:
-            # One broken row makes the sniffer prefer a delimiter that never occurs. This way the row is named.
-            if meant := next((mark for mark in _DELIMITERS if mark in fields[0]), None):
-                delimiter, fields = self._sniff(path, meant)
+        # One broken row makes the sniffer prefer a delimiter that never occurs. This way the row is named.
+        meant = [mark for mark in _DELIMITERS if mark in fields[0]]
+        if len(fields) == 1 and meant and not self.reading.delimiter:
+            delimiter, fields = self._sniff(path, meant[0])
         if not self.has_header:
             return Layout(delimiter, tuple(f"level_{n}" if n else "value" for n in range(len(fields))))
         # The sniffer renames repeated names and passes over a header that it cannot decode.
@@ -130,8 +130,14 @@ class _Csv:
             delim=delimiter,
             skip=self.reading.skip,
             compression=hidden_compression(readable),
-            header=True, comment="", quote='"', escape='"', all_varchar=True,
-            sample_size=_SNIFFED_ROWS, ignore_errors=True, strict_mode=False,
+            header=True,
+            comment="",
+            quote='"',
+            escape='"',
+            all_varchar=True,
+            sample_size=_SNIFFED_ROWS,
+            ignore_errors=True,
+            strict_mode=False,
         )
         delimiter, columns = self.engine.row(
             dialect.sql("SELECT Delimiter, Columns FROM $rows", rows=sniffed)
@@ -213,9 +219,13 @@ def _explained(files: Files, readable: Mapping[Path, Path]) -> Iterator[None]:
 
 def _explanation(file: str, report: str) -> Unsettled | None:
     line = int(found[1]) if (found := re.search(r"CSV Error on Line: (\d+)", report)) else 0
-    if "Invalid unicode" in report or ("\\0" in report.partition("Expected Number")[0] and line):
-        message = f"{file} is not UTF-8 (line {line}).\nSave it as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        return Unsettled(message, "encoding")
+    has_nul = line and "\\0" in report.partition("Expected Number")[0]  # as UTF-16 has
+    if "Invalid unicode" in report or has_nul:
+        return Unsettled(
+            f"{file} is not UTF-8 (line {line}).\n"
+            "Save it as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16.",
+            "encoding",
+        )
     if fields := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", report):
         expected, has = map(int, fields.groups())
         fix = (
@@ -224,15 +234,19 @@ def _explanation(file: str, report: str) -> Unsettled | None:
             else "Complete or remove the line; if it is the last, the file may be cut short."
         )
         if line <= _HEADER_LINES:
-            fix += " For lines above the header, use --skip N; for another delimiter, --delimiter."
+            fix += "\nFor lines above the header, use --skip N; for another delimiter, --delimiter."
         message = f"In {file}, line {line} has {has} field{'s' * (has > 1)}, not {expected}.\n{fix}"
         return Unsettled(message, "skip", "delimiter", "encoding")
     if "unterminated quote" in report:
-        message = f'In {file}, line {line} has a quote that does not close its field.\nInside quotes, write " as "". If it is the last line, the file may be cut short.'
-        return Unsettled(message, "delimiter")
+        return Unsettled(
+            f"In {file}, line {line} has a quote that does not close its field.\n"
+            'Inside quotes, write " as "". If it is the last line, the file may be cut short.',
+            "delimiter",
+        )
     if "state machine reached an invalid state" in report:
         return Unsettled(
-            f"{file} mixes two kinds of line end, or has a stray quote.\nSave it again with one kind, LF or CRLF.",
+            f"{file} mixes two kinds of line end, or has a stray quote.\n"
+            "Save it again with one kind, LF or CRLF.",
             "encoding",
         )
     if "CSV Sniffer" in report or "Error when sniffing" in report:

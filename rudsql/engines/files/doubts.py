@@ -31,11 +31,17 @@ _FEW_NUMBERS = 12  # whole numbers beside a word, as in 1, 2, 3, more, are categ
 _SHORT_CODE = 4  # beside codes this long, such as DE or APAC, NA is another code
 _EXACT_DIGITS = 15  # of a DOUBLE
 _MARKS = ((",", None), (".", ","), (",", "."), (",", " "), (".", " "), (".", "'"))
+_YEARS = ("%Y", "%y")
 _DATE_FORMATS = [
-    *(mark.join(order) for mark in "/.-" for year in ("%Y", "%y") for order in (("%d", "%m", year), ("%m", "%d", year))),
-    *(f"%d{mark}{month}{mark}{year}" for mark in " -" for month in ("%b", "%B") for year in ("%Y", "%y")),
+    *(
+        f"{order}/{year}".replace("/", mark)
+        for mark in "/.-"
+        for year in _YEARS
+        for order in ("%d/%m", "%m/%d")
+    ),
+    *(f"%d{mark}{month}{mark}{year}" for mark in " -" for month in ("%b", "%B") for year in _YEARS),
     *("%b %d, %Y", "%B %d, %Y", "%Y.%m.%d", "%m/%d/%Y %I:%M %p", "%m/%d/%Y %I:%M:%S %p"),
-]  # fmt: skip
+]
 
 
 @dataclass(frozen=True)
@@ -105,9 +111,9 @@ class Doubts:
         local = [group for group in column.of(Shape.LOCAL_DATE) if not group.formatted]
         dates = formatted or column.of(*TEMPORAL) or local
         strays = [group for group in column.filled if group not in dates]
-        if local and _are_few([group for group in strays if group not in local], [*dates, *local]):
-            if dates is local or self.reading.date_format:
-                raise self._other_format(column, local[0].first)
+        words = [group for group in strays if group not in local]
+        if local and (dates is local or self.reading.date_format) and _are_few(words, [*dates, *local]):
+            raise self._other_format(column, local[0].first)
         if dates and strays and _are_few(strays, dates):
             raise self._strays(column, "dates", strays)
 
@@ -169,7 +175,8 @@ class Doubts:
         decimals = column.of(Shape.DECIMAL)
         if self.semicolons and not self.reading.decimal and decimals and decimals[0].like_thousands:
             raise Unsettled(
-                f"In {self.file}, {column.name!r} holds {decimals[0].first!r}, and the point may mark thousands.\n"
+                f"In {self.file}, {column.name!r} holds {decimals[0].first!r}, "
+                "and the point may mark thousands.\n"
                 "If it does, add --decimal , --thousands . and if not, add --decimal .",
                 "decimal",
             )

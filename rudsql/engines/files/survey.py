@@ -61,11 +61,13 @@ _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "totaal",
 _VARIANTS = {" ": " \u00a0\u202f", "'": "'\u2019"}  # of a mark between thousands
 _DAY_OR_MONTH = r"(0?[1-9]|[12]\d|3[01])"
 _MONTH_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?"
+_DAY_AND_MONTH = rf"({_DAY_OR_MONTH}[./-]){{2}}|\d\d?[ -]{_MONTH_NAME}[ -]|{_MONTH_NAME} \d\d?,? "
+_GROUPED = rf"[1-9]\d{{0,2}}([.,{''.join(_VARIANTS.values())}]\d{{3}})+"
 _PATTERNS = {
-    "iso_time": r"\d{4}(-\d\d?-|/\d\d?/)\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?",
-    "local_date": rf"(({_DAY_OR_MONTH}[./-]{_DAY_OR_MONTH}[./-]|\d\d?[ -]{_MONTH_NAME}[ -]|{_MONTH_NAME} \d\d?,? )"
-    r"(\d\d|\d{4})|\d{4}\.\d\d\.\d\d)(,? \d\d?:.*)?",
-    "local_number": "[+-]?([1-9]\\d{0,2}([.,'\u2019 \u00a0\u202f]\\d{3})+([.,]\\d+)?|\\d+[.,]\\d+([eE][+-]?\\d+)?)",
+    "iso_time": rf"\d{{4}}(-\d\d?-|/\d\d?/)\d\d?([T ]{_CLOCK})?",
+    "local_date": rf"(({_DAY_AND_MONTH})(\d\d|\d{{4}})|\d{{4}}\.\d\d\.\d\d)(,? \d\d?:.*)?",
+    "local_number": rf"[+-]?({_GROUPED}([.,]\d+)?|\d+[.,]\d+([eE][+-]?\d+)?)",
     "quantity": r"-?([$€£¥] ?-?[\d.,]+|[\d.,]+( ?[$€£¥%]|[ \x{a0}][A-Za-z°/]{1,4}))",
 }
 
