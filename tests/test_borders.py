@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import pickle
 import random
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -55,6 +56,7 @@ def test_a_range_of_sums_in_the_papers_table():
     assert result.constraints == {"sum(M) >= 3": "antimonotone", "sum(M) <= 6": "monotone"}
     assert {"cell": {"B": "b2"}, "count": 2, "values": {"sum(M)": 4}} in result.to_dict()["general"]
     assert result.contains({"A": "a1", "B": "b2", "C": ALL})
+    assert pickle.loads(pickle.dumps(result)).contains({"B": "b2"})
     assert not any(map(result.contains, [{}, None, {"A": "a1"}, {"B": "b9"}, {"A": "a2", "B": "b2"}]))
     with pytest.raises(rudsql.RudsqlError, match="Unknown dimension 'M'"):
         result.contains({"M": 3})
@@ -144,6 +146,15 @@ def test_odd_floats_as_dimensions_and_as_measures(either_counter):
     assert pairs.contains({"x": math.nan})
     large = json.loads(rudsql.borders(table, having="sum(x) > 1").render("json"))
     assert [each["values"]["sum(x)"] for each in large["specific"]] == ["NaN", "Infinity"]
+
+
+def test_values_are_shown_as_they_are_in_the_data():
+    table = pa.table(
+        {"single": pa.array([0.29] * 2, pa.float32()), "nanos": pa.array([1, 2], pa.timestamp("ns"))}
+    )
+    assert cells(rudsql.borders(table, having="count(*) = 1").specific) == [
+        {"single": 0.29, "nanos": f"1970-01-01 00:00:00.00000000{last}"} for last in (1, 2)
+    ]
 
 
 def test_lists_structs_and_blobs_are_left_out_unless_named(either_counter):

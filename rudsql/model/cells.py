@@ -50,6 +50,9 @@ class CellSpace:
         for name in ("fields_in", "implied", "attributes", "_widened"):
             setattr(self, name, cache(getattr(self, name)))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CellSpace, (self.fields, list(self._places))  # the caches cannot be pickled
+
     def mask_of(self, bits: int) -> Mask:
         """The fields in which some bit is set. One addition carries into the top bit of each."""
         return self._widened(((bits & self._lower) + self._lower | bits) & self._tops)

@@ -143,7 +143,7 @@ class Borders(Result):
                 f"Left out: {abridged(self.left_out)} (lists, structs or blobs; --dimensions takes them in)."
             )
         if self.stopped:
-            notes.append(f"{self.stopped} The cells shown pass, but the list is incomplete.")
+            notes.append(f"{self.stopped} The result is incomplete.")
         work = f"{counted(self.stats.candidates, 'cell')} of {counted(self.rows, 'row')}"
         cost = f"Counted {work} in {self.stats.seconds:.1f} s."
         return [*notes, cost, self.types_note()]

@@ -92,6 +92,8 @@ class CellCounter(ABC):
 
     def _shown(self, level: Level) -> Sql:
         value = self.table.value(level)
+        if self._kinds[level] is Kind.SINGLE:
+            value = self.dialect.spell("single_as_double", x=value)
         if self._kinds[level] in FLOATS:  # -0.0 is 0
             return self.dialect.sql("CASE WHEN $x = 0 THEN ABS($x) ELSE $x END", x=subquery(value))
         return value

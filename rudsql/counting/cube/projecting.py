@@ -192,7 +192,15 @@ class Projecting(CellCounter):
             rows = [tuple(row.values()) for row in self._engine.arrow(statement).to_pylist()]
         else:
             rows = self._engine.rows(statement)
-        return [Value(row[0], row[1], row[1:]) for row in rows]
+        shown = [row[1] for row in rows]
+        if self._kinds[level] in (Kind.TIMESTAMP, Kind.ZONED) and len({repr(row[1:]) for row in rows}) < len(
+            rows
+        ):
+            shape = "SELECT CAST(key0 AS TEXT) FROM $mapping ORDER BY code"  # Python drops nanoseconds
+            shown = [
+                text for (text,) in self._engine.rows(self.dialect.sql(shape, mapping=self._mappings[level]))
+            ]
+        return [Value(row[0], value, row[1:]) for row, value in zip(rows, shown, strict=True)]
 
     def _mapping(self, level: Level, values: Sequence[Value]) -> Sql:
         return self._mappings[level]

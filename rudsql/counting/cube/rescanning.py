@@ -70,7 +70,7 @@ class Rescanning(CellCounter):
         dialect, words = self.dialect, self._words
         selectors = numbered("keep", len(words))
         picked = [
-            dialect.sql("$word & $mask", word=word, mask=selector)
+            dialect.spell("masked", x=word, mask=selector)
             for word, selector in zip(qualified("cells", words), qualified("steps", selectors), strict=True)
         ]
         rows, parent, bits, nodes = self._encoded_rows, Sql("0"), words * 2, [tree]
