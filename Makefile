@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ENGINES ?= postgres spark clickhouse trino
 
 .PHONY: demo test lint test-engines bench
 
@@ -9,12 +10,17 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest
 
+test-engines: .venv/installed-dev .venv/installed-engines
+	tests/engines/install.sh $(ENGINES)
+	RUDSQL_ENGINES="$(ENGINES)" $(BIN)/pytest tests/engines
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 bench: .venv/installed-dev .venv/installed-bench .venv/installed-engines
+	tests/engines/install.sh postgres spark
 	$(BIN)/python -m benchmarks $(ONLY)
 
 .venv/installed: pyproject.toml

@@ -73,14 +73,15 @@ class SingleRule:
             order=[*self._left, *sortable],
         )
 
-    def examples(self, groups: int) -> Sql:
-        """Its rows are for `read_examples`."""
+    def examples(self, groups: int, cells: Sql | None = None) -> Sql:
+        """Its rows are for `read_examples`. `cells` stands in for the table: its levels, with `part` rows."""
         ours, theirs = qualified("cells", self._left), qualified("worst", self._left)
         same = [self._dialect.spell("same", x=x, y=y) for x, y in zip(ours, theirs, strict=True)]
         names = [*self._left, *self._right]
         return self._fill(
             "examples.sql",
             more=[Sql("1 AS part")],
+            rows=cells,
             groups=max(groups, 1),
             values=_VALUES_SHOWN,
             cell_columns=aliased(qualified("cells", names), names),
@@ -93,16 +94,21 @@ class SingleRule:
         """The number of groups that break the rule, and the worst of them."""
         end = 4 + len(self._left)
         examples = []
-        for _, of_group in groupby(rows, key=lambda row: repr(row[4:end])):  # as text, NaN equals itself
+        for _, of_group in groupby(rows, key=lambda row: _identity(row[4:end])):
             cells = list(of_group)
             values = [(dict(zip(self.rhs, cell[end:], strict=True)), int(cell[3])) for cell in cells]
             group = dict(zip(self.lhs, cells[0][4:end], strict=False))
             examples.append(Example(group, int(cells[0][1]), int(cells[0][2]), values))
         return int(rows[0][0]) if rows else 0, examples
 
-    def _fill(self, shape: str, more: Iterable[Sql] = (), **holes: Any) -> Sql:
-        rows = self.table.select(self.levels, [*self._constant, *more])
+    def _fill(self, shape: str, more: Iterable[Sql] = (), rows: Sql | None = None, **holes: Any) -> Sql:
+        rows = rows or self.table.select(self.levels, [*self._constant, *more])
         counted = not_null(self._known)
         return self._dialect.sql(
             shape, rows=rows, left=self._left, right=self._right, counted=counted, **holes
         )
+
+
+def _identity(values: Row) -> str:
+    """As text, NaN equals itself. Adding 0.0 makes -0.0 plain."""
+    return repr([value + 0.0 if isinstance(value, float) else value for value in values])

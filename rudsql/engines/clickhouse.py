@@ -1,8 +1,7 @@
 """ClickHouse, through clickhouse-connect: a server over HTTP, or chDB in this process."""
 
-import copy
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -48,6 +47,11 @@ class ClickHouseDialect(Dialect):
         "quarter": "makeDate32(toYear($x), 3 * toQuarter($x) - 2, 1)",
     }
     kinds: ClassVar = {"datetime": Kind.ZONED, "float32": Kind.SINGLE, "fixedstring": Kind.TEXT}
+    casts: ClassVar = {
+        Kind.DATE: "Nullable(Date32)",
+        Kind.TIMESTAMP: "Nullable(DateTime64(6, 'UTC'))",
+        Kind.ZONED: "Nullable(DateTime64(6, 'UTC'))",
+    }
 
     def integers(self, names: Sequence[Sql], rows: Sequence[Sequence[int]]) -> Sql:
         return self._typed("Int64", names, [Sql(",".join(map(str, row))) for row in rows])
@@ -72,7 +76,7 @@ class ClickHouse(Warehouse):
 
     def __init__(self, options: Options, source: Any) -> None:
         super().__init__(options)
-        self._client, self._running_id = source, ""
+        self._client, self._tag = source, f"rudsql_{token_hex(8)}"
         if isinstance(source, str):
             try:
                 import clickhouse_connect
@@ -86,8 +90,7 @@ class ClickHouse(Warehouse):
         }
 
     def _query(self, statement: Sql) -> Any:
-        self._running_id = f"rudsql_{token_hex(8)}"
-        return self._client.query(statement, settings={**self._settings, "query_id": self._running_id})
+        return self._client.query(f"/* {self._tag} */ {statement}", settings=self._settings)
 
     def _types(self, statement: Sql) -> list[tuple[str, str]]:
         described = self._query(Sql(f"DESCRIBE ({statement})")).result_rows
@@ -101,9 +104,14 @@ class ClickHouse(Warehouse):
         return arrow_table([name for name, _ in self._types(statement)], self._rows(statement))
 
     def _cancel(self) -> None:
+        """From another session, since one session runs one statement at a time."""
+        kill = f"KILL QUERY WHERE query LIKE '%{self._tag}%' AND query NOT LIKE 'KILL%'"
         with suppress(Exception):
-            kill = f"KILL QUERY WHERE query_id = '{self._running_id}'"
-            copy.copy(self._client).command(kill, settings={"session_id": f"{self._running_id}_kill"})
+            if path := getattr(self._client, "path", None):  # chDB
+                with closing(type(self._client)(path)) as other:
+                    other.command(kill)
+            else:
+                self._client.command(kill, settings={"session_id": f"{self._tag}_kill"})
 
     def _explain(self, error: Exception) -> str:
         return f"ClickHouse: {super()._explain(error)}"

@@ -78,6 +78,7 @@ class Dialect:
 
     native: ClassVar[Mapping[str, str]] = {}
     kinds: ClassVar[Mapping[str, Kind]] = {}
+    casts: ClassVar[Mapping[Kind, str]] = {}  # types for text to be cast to, where the usual ones lose values
     type_codes: ClassVar[Mapping[int, str]] = {}  # where a DB-API driver gives types as numbers
 
     def __init__(self, name: str) -> None:

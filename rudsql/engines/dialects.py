@@ -24,6 +24,7 @@ class Trino(Dialect):
         "text_as_time": "CAST(REPLACE($x, 'T', ' ') AS TIMESTAMP(12))",
         "zoned_as_time": "CAST(DATE_TRUNC('second', AT_TIMEZONE($x, $zone)) AS TIMESTAMP)",
     }
+    casts: ClassVar = {Kind.ZONED: "TIMESTAMP(6) WITH TIME ZONE"}
 
 
 class Snowflake(Dialect):

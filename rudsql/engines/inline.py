@@ -58,7 +58,9 @@ def inlined(reader: Engine, relation: Relation, dialect: Dialect) -> Inlined:
 def _select(dialect: Dialect, literals: dict[Column, list[Sql]]) -> Sql:
     names = numbered("text", len(literals))
     typed = [
-        dialect.sql(f"CAST($x AS {_type(column)})", x=name)
+        Sql(f"CAST({name} AS {native})")
+        if (native := dialect.casts.get(column.kind))
+        else dialect.sql(f"CAST($x AS {_type(column)})", x=name)
         for column, name in zip(literals, names, strict=True)
     ]
     return dialect.sql(

@@ -14,6 +14,7 @@ from rudsql.engines.dbapi import DbApi
 from rudsql.engines.dialect import subquery
 from rudsql.engines.dialects import dialect_named as dialect_named
 from rudsql.engines.embedded import Embedded
+from rudsql.engines.files import read_source
 from rudsql.engines.postgres import Postgres
 from rudsql.engines.spark import Spark
 from rudsql.engines.warehouse import Warehouse
@@ -87,7 +88,9 @@ def _local_rows(engine: Embedded, source: object) -> Relation:
     """A file or frame, or the user's query over it, in which it is called `source`."""
     if engine.options.get("table"):
         raise RudsqlError("--table is for a database. A file or a frame is one table already.")
-    relation = engine.local(source)
+    relation = (
+        read_source(engine, Path(source)) if isinstance(source, str | os.PathLike) else engine.local(source)
+    )
     engine.source_file = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "source"
     if not (text := engine.options.get("query")):
         return relation
