@@ -5,7 +5,7 @@ import random
 import pytest
 
 import rudsql
-from rudsql.counting import mapping
+from rudsql.counting import encoding, mapping
 from rudsql.counting.encoded import Encoded
 from rudsql.counting.plan import Costs
 from tests.brute_force import Case, assert_same_rules, random_case, random_question
@@ -33,7 +33,8 @@ def test_fragments_give_the_same_rules(seed):
 def test_the_plans_for_large_tables_give_the_same_rules(seed, monkeypatch):
     """Dropped levels, a rehearsal and many unions, all on a table that a brute force can check."""
     monkeypatch.setattr(mapping, "_FEW_VALUES", 0)
-    monkeypatch.setattr(mapping, "_JOINS_TOGETHER", 2)
+    monkeypatch.setattr(mapping, "_CHEAP_KEYS", 0)
+    monkeypatch.setattr(encoding, "_JOINS_TOGETHER", 2)
     monkeypatch.setattr(Encoded, "costs", Costs(statement=20, scan=1, leaves=30, rehearse_above=0))
     monkeypatch.setattr("rudsql.counting.encoded.SAMPLE_ROWS", 12)
     monkeypatch.setattr("rudsql.counting.plan._WORTH_PLANNING", 0)

@@ -6,9 +6,10 @@ from math import ceil
 from typing import NamedTuple
 
 from rudsql.counting.encoded import Encoded
+from rudsql.counting.encoding import Encoding
 from rudsql.counting.fragments import BYTES_PER_CELL, MAX_FRAGMENTS, fragmented_classes
 from rudsql.counting.in_place import InPlace
-from rudsql.counting.mapping import Encoder
+from rudsql.counting.mapping import Mapper
 from rudsql.counting.pivot import Pivot
 from rudsql.counting.plan import Planner
 from rudsql.counting.root import SAMPLE_ROWS, Root
@@ -20,6 +21,7 @@ from rudsql.errors import EngineError, RudsqlError
 from rudsql.model.bits import image
 from rudsql.model.columns import Sql
 from rudsql.model.lattice import Genscheme, RollupLattice
+from rudsql.model.levels import Level
 from rudsql.model.measures import Measures
 
 Candidate = tuple[Genscheme, Genscheme]  # a left and a right side
@@ -36,9 +38,11 @@ class Spread(NamedTuple):
 
 
 class Counter:
-    def __init__(self, root: Root, lattice: RollupLattice, *, fragments: bool = False) -> None:
+    def __init__(
+        self, root: Root, lattice: RollupLattice, *, fragments: bool = False, encoding: Encoding | None = None
+    ) -> None:
         self.root, self.lattice, self.engine = root, lattice, root.engine
-        self._fragments = fragments
+        self._fragments, self._encoding = fragments, encoding
         # Impurities are summed as integers, so that the order of the sum cannot change a digit.
         self._scale = 1 << max(0, 62 - root.rows.bit_length())
         self._sums: dict[Query, list[Row]] = {}  # for the rows not covered, then for those covered
@@ -60,15 +64,12 @@ class Counter:
         measure: Sql | None = None,
     ) -> "Counter":
         """A counter for `usable` levels: those outside `keep` with under `min_pairs` may be dropped."""
-        root: Root
         if isinstance(table.engine, Embedded):
-            encoder = Encoder(table.engine, table, lattice, null_is_value=null_is_value)
-            root = encoder.encode(min_pairs=min_pairs, keep=keep, measure=measure)
-        elif fragments:
+            encoding = Encoding(Mapper(table.engine, table, lattice, null_is_value, min_pairs, keep), measure)
+            return cls(encoding.root, lattice, fragments=fragments, encoding=encoding)
+        if fragments:
             raise RudsqlError("--fragments is for the embedded engine. A warehouse manages its own memory.")
-        else:
-            root = InPlace(table, lattice, null_is_value=null_is_value, measure=measure)
-        return cls(root, lattice, fragments=fragments)
+        return cls(InPlace(table, lattice, null_is_value=null_is_value, measure=measure), lattice)
 
     @property
     def usable(self) -> Genscheme:
@@ -101,6 +102,24 @@ class Counter:
         if not isinstance(self.root, Encoded) or self.root.rows < 3 * rows:
             return None
         return Counter(self.root.thinned(rows), self.lattice)
+
+    def cuboids(self, wanted: Sequence[Sequence[Level]]) -> Sequence[Sql | None]:
+        """For each list of levels, a subquery of its cells as values, from shared scans; None without scratch tables."""
+        if not self._encoding:
+            return [None] * len(wanted)
+        root = self._encoding.root
+        masks = [self._side(self.lattice.genscheme(levels))[0] for levels in wanted]
+        statements = [Statement(root, tree) for tree in self._planner.plan(list(set(masks)))]
+        tables = root.engine.create_each("cells", [Sql(f"FROM {each.cells()}") for each in statements])
+        homes = {
+            mask: (Sql(f"(FROM {table} WHERE node = {node})"), statement.slots)
+            for statement, (table, _) in zip(statements, tables, strict=True)
+            for mask, node in statement.nodes.items()
+        }
+        return [
+            self._encoding.decode(*homes[mask], mask, levels)
+            for mask, levels in zip(masks, wanted, strict=True)
+        ]
 
     def spreads(self, genschemes: Sequence[Genscheme]) -> list[Spread]:
         """Needs a counter that was made with a `measure`."""

@@ -1,41 +1,42 @@
-"""Stores roll-up instances as mapping tables, and encodes the source through them.
+"""Stores roll-up instances as mapping tables: each value of an attribute, with its levels and their codes.
 
 A level's code is its rank among the values that share its parents. So the fields of a
 genscheme's levels, taken together, number its classes in few bits.
 """
 
-import dataclasses
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from rudsql.counting.encoded import Encoded
-from rudsql.counting.root import MEASURE, Layout
+from rudsql.counting.root import Layout
 from rudsql.counting.table import Table
-from rudsql.engines.dialect import aliased, all_of, left_join, numbered, qualified
+from rudsql.engines.dialect import aliased, numbered
 from rudsql.engines.embedded import Embedded
 from rudsql.model.bits import members
-from rudsql.model.columns import Kind, Sql
+from rudsql.model.columns import Sql
 from rudsql.model.lattice import RollupLattice
 from rudsql.model.levels import Level
-from rudsql.model.rollups import Rollup, rolls_up
+from rudsql.model.rollups import Rollup, Stored, rolls_up
 
-_JOINS_TOGETHER = 32
-_FEW_VALUES = 1000  # ranking so few costs less than asking which levels to drop
+_FEW_VALUES = 1000  # ranking so few costs less than asking first which levels to drop
+_CHEAP_KEYS = 20_000  # looking a value up among so many costs less than working out its levels
+_WEIGHT = Sql("src.rudsql_weight")
 
 
-@dataclasses.dataclass
+@dataclass
 class Mapping:
-    """One attribute: its distinct values, and then the codes that they map to."""
+    """One attribute. Its table has level0, level1, ..., then key0, ..., and code0, ... for ranks and flags."""
 
     levels: dict[int, Level]  # by position in the lattice
-    table: Sql = Sql()  # noqa: RUF009
+    extra_keys: tuple[Level, ...] = ()
+    table: Sql = field(default_factory=Sql)
     rows: int = 0
-    fields: dict[int, int] = dataclasses.field(default_factory=dict)  # of the layout, by code
-    null_codes: list[int] | None = None
+    fields: dict[int, int] = field(default_factory=dict)  # of the layout, for the codes that have one
+    null_codes: list[int] | None = None  # those of a NULL key, if there is one
 
     @property
     def keys(self) -> list[Level]:
         """The levels that all others are functions of, whatever the data."""
-        levels = self.levels.values()
+        levels = [*self.levels.values(), *self.extra_keys]
         return [
             level for level in levels if not any(rolls_up(other.rollup, level.rollup) for other in levels)
         ]
@@ -45,40 +46,53 @@ class Mapping:
         return list(dict.fromkeys(level.null_witness for level in self.levels.values()))
 
 
-class Encoder:
-    def __init__(
-        self, engine: Embedded, table: Table, lattice: RollupLattice, *, null_is_value: bool
-    ) -> None:
-        self.engine, self.dialect, self.table, self.lattice = engine, engine.dialect, table, lattice
-        self.null_is_value = null_is_value
-        self.layout = Layout.empty(len(lattice.levels))
+@dataclass
+class Mapper:
+    """Builds the mapping tables and their `layout`, less the levels outside `keep` that lack `min_pairs` even alone."""
 
-    def encode(self, *, min_pairs: int = 0, keep: int = 0, measure: Sql | None = None) -> Encoded:
-        """Encodes the source, less the levels outside `keep` that cannot reach `min_pairs` even alone."""
+    engine: Embedded
+    table: Table
+    lattice: RollupLattice
+    null_is_value: bool
+    min_pairs: int = 0
+    keep: int = 0
+
+    def __post_init__(self) -> None:
+        self.dialect, self.layout = self.engine.dialect, Layout.empty(len(self.lattice.levels))
+
+    def build(self) -> list[Mapping]:
+        self.engine.report("Mapping levels")
         mappings = [
             Mapping({position: self.lattice.levels[position] for position in members(bits)})
             for bits in self.lattice.attributes.values()
         ]
-        self.engine.report("Mapping levels")
+        self._key_on_columns(mappings)
         self._replace(mappings, "values", [self._values(mapping) for mapping in mappings])
-        if min_pairs:
-            self._drop_weak_levels(
-                [mapping for mapping in mappings if mapping.rows > _FEW_VALUES], min_pairs, keep
-            )
+        if self.min_pairs:
+            self._thin_out(mappings)
         mappings = [mapping for mapping in mappings if mapping.levels]
         self._replace(mappings, "mapping", [self._ranks(mapping) for mapping in mappings])
-
-        self.engine.report("Encoding rows")
-        extents = self.engine.each(self._extent(mapping) for mapping in mappings)
-        for mapping, (extent,) in zip(mappings, extents, strict=True):
+        for mapping, (extent,) in zip(mappings, self.engine.each(map(self._extent, mappings)), strict=True):
             self._lay_out(mapping, *extent)
-        select = self._encoded(
-            [mapping for mapping in mappings if mapping.fields],
-            aliased([measure], [MEASURE]) if measure else [],
-        )
-        return Encoded(
-            self.engine, self.layout, *self.engine.create("encoded", select), measured=measure is not None
-        )
+        return mappings
+
+    def _key_on_columns(self, mappings: Sequence[Mapping]) -> None:
+        """Keys a mapping on its column, though the column's own value is not in use, if it has few values."""
+        computed = [
+            (mapping, column)
+            for mapping in mappings
+            for column in {key.rollup.column for key in mapping.keys if not isinstance(key.rollup, Stored)}
+        ]
+        if computed:
+            counts = [
+                self.dialect.sql("APPROX_COUNT_DISTINCT($x)", x=self.table.raw(column))
+                for _, column in computed
+            ]
+            statement = self.dialect.sql(
+                "SELECT $counts FROM $source", counts=counts, source=self.table.source()
+            )
+            for (mapping, column), values in zip(computed, self.engine.row(statement), strict=True):
+                mapping.extra_keys = (Level.own(column),) if values <= _CHEAP_KEYS else ()
 
     def _replace(self, mappings: Sequence[Mapping], purpose: str, selects: Sequence[Sql]) -> None:
         outdated = [mapping.table for mapping in mappings if mapping.rows > _FEW_VALUES]
@@ -88,159 +102,127 @@ class Encoder:
 
     def _values(self, mapping: Mapping, finer: Sql | None = None) -> Sql:
         """A row for each value of the mapping's keys, from the source or from a finer table of values."""
+        keys = mapping.keys
         columns = list(dict.fromkeys(level.rollup.column for level in mapping.levels.values()))
+        grouped = [key.rollup.column for key in keys if isinstance(key.rollup, Stored)]
         examples = [
-            self.dialect.sql("ANY_VALUE($column)", column=self.table.raw(column)) for column in columns
+            self.dialect.sql("$x" if column in grouped else "ANY_VALUE($x)", x=self.table.raw(column))
+            for column in columns
         ]
         return self.dialect.sql(
             "values.sql",
             examples=aliased(examples, [self.dialect.identifier(column.name) for column in columns]),
-            weight=Sql("SUM(src.rudsql_weight)" if finer else "COUNT(*)"),
-            source=self.table.source(mapping.keys, finer),
-            keys=[self.table.value(key) for key in mapping.keys],
+            weight=Sql(f"SUM({_WEIGHT})::BIGINT" if finer else "COUNT(*)"),
+            source=self.table.source(keys, finer),
+            keys=[self.table.value(key) for key in keys],
         )
 
-    def _drop_weak_levels(self, mappings: Sequence[Mapping], min_pairs: int, keep: int) -> None:
-        """Tests the finest levels first, so that coarser ones are worked out on fewer values."""
-        while mappings:
+    def _thin_out(self, mappings: Sequence[Mapping]) -> None:
+        """Drops the weak levels of large mappings, finest first, so that the rest are worked out on fewer values."""
+        while mappings := [mapping for mapping in mappings if mapping.levels and mapping.rows > _FEW_VALUES]:
             tested = [
                 (mapping, position)
                 for mapping in mappings
                 for position in mapping.levels
-                if not keep >> position & 1 and not self.lattice.below[position] & self.layout.usable
+                if not self.keep >> position & 1 and not self.lattice.below[position] & self.layout.usable
             ]
-            statements = (self._pairs(mapping, position) for mapping, position in tested)
-            changed = {}
+            thinned = {}
             for (mapping, position), [(pairs,)] in zip(
-                tested, list(self.engine.each(statements)), strict=True
+                tested, list(self.engine.each(self._pairs(*each) for each in tested)), strict=True
             ):
-                if pairs < min_pairs:
+                if self._drops(position, pairs):
                     del mapping.levels[position]
-                    self.layout.usable ^= 1 << position
-                    changed[id(mapping)] = mapping
-            mappings = [mapping for mapping in changed.values() if mapping.levels]
+                    thinned[id(mapping)] = mapping
+            mappings = [mapping for mapping in thinned.values() if mapping.levels]
             self._replace(mappings, "values", [self._values(mapping, mapping.table) for mapping in mappings])
-            mappings = [mapping for mapping in mappings if mapping.rows > _FEW_VALUES]
+
+    def _drops(self, position: int, pairs: int) -> bool:
+        if is_weak := pairs < self.min_pairs and not self.keep >> position & 1:
+            self.layout.usable &= ~(1 << position)
+        return is_weak
 
     def _pairs(self, mapping: Mapping, position: int) -> Sql:
-        level = mapping.levels[position]
         weights = mapping.table
-        if mapping.keys != [level]:
-            levels = [level, *(mapping.levels[parent] for parent in members(self.lattice.above[position]))]
+        if mapping.keys != (levels := [mapping.levels[position]]):
+            levels += [mapping.levels[parent] for parent in members(self.lattice.above[position])]
             weights = self.dialect.sql(
-                "(SELECT SUM(src.rudsql_weight) AS rudsql_weight FROM $source GROUP BY $values)",
+                "(SELECT SUM($weight) AS rudsql_weight FROM $source GROUP BY $values)",
+                weight=_WEIGHT,
                 source=self.table.source(levels, mapping.table),
-                values=[self.table.value(each) for each in levels],
+                values=[self.table.value(level) for level in levels],
             )
         return self.dialect.sql("level_pairs.sql", weights=weights)
 
     def _ranks(self, mapping: Mapping) -> Sql:
-        names = dict(zip(mapping.levels, numbered("level", len(mapping.levels)), strict=True))
-        by_level = {level: names[position] for position, level in mapping.levels.items()}
-        codes = []
-        for position, name in names.items():
-            parents = [names[parent] for parent in members(self.lattice.above[position])]
-            shape = "DENSE_RANK() OVER (PARTITION BY $parents ORDER BY $level) - 1"
-            codes.append(self.dialect.sql(shape, parents=[*parents, Sql(f"{name} IS NULL")], level=name))
+        levels = [*mapping.levels.values(), *mapping.extra_keys]
+        names = dict(zip(levels, numbered("level", len(levels)), strict=True))
+        codes, sizes = [], []
+        for position, level in mapping.levels.items():
+            parents = [names[mapping.levels[parent]] for parent in members(self.lattice.above[position])]
+            siblings = self.dialect.sql(
+                "PARTITION BY $parents ORDER BY $level",
+                parents=[*parents, Sql(f"{names[level]} IS NULL")],
+                level=names[level],
+            )
+            codes.append(Sql(f"DENSE_RANK() OVER ({siblings}) - 1"))
+            sizes.append(
+                Sql(
+                    f"SUM(rudsql_weight) OVER ({siblings} RANGE CURRENT ROW)"
+                    if self._is_tested(mapping)
+                    else "NULL"
+                )
+            )
         for witness in mapping.witnesses:
-            name = next(name for level, name in by_level.items() if level.null_witness == witness)
-            codes.append(self.dialect.sql("CAST($level IS NULL AS BIGINT)", level=name))
+            name = next(name for level, name in names.items() if level.null_witness == witness)
+            codes.append(Sql(f"({name} IS NULL)::BIGINT"))
         return self.dialect.sql(
             "mapping.sql",
-            keys=aliased([by_level[key] for key in mapping.keys], numbered("key", len(mapping.keys))),
+            keys=aliased([names[key] for key in mapping.keys], numbered("key", len(mapping.keys))),
             codes=aliased(codes, numbered("code", len(codes))),
-            levels=self.table.select(list(mapping.levels.values()), rows=mapping.table),
+            sizes=aliased(sizes, numbered("size", len(sizes))),
+            levels=self.table.select(levels, [_WEIGHT], rows=mapping.table),
         )
+
+    def _is_tested(self, mapping: Mapping) -> bool:
+        """Whether its weak levels are found along with its ranks. A large mapping is rid of them already."""
+        return self.min_pairs > 0 and mapping.rows <= _FEW_VALUES
 
     def _extent(self, mapping: Mapping) -> Sql:
         codes = numbered("code", len(mapping.levels) + len(mapping.witnesses))
-        has_null = Sql(" OR ".join(f"{key} IS NULL" for key in numbered("key", len(mapping.keys))))
         return self.dialect.sql(
             "mapping_extent.sql",
             largest=[Sql(f"MAX({code})") for code in codes],
+            pairs=[
+                Sql(f"SUM(rudsql_weight * ({size} - 1)) // 2")
+                for size in numbered("size", len(mapping.levels))
+            ],
             codes=codes,
-            has_null=has_null,
+            has_null=Sql(" OR ".join(f"{key} IS NULL" for key in numbered("key", len(mapping.keys)))),
             mapping=mapping.table,
         )
 
-    def _lay_out(self, mapping: Mapping, largest: Sequence[int | None], null_codes: list[int] | None) -> None:
-        """Gives a field to each of the mapping's codes that varies."""
-        mapping.null_codes, masks = null_codes, []
-        for code, most in enumerate(largest):
-            masks.append(self.layout.add_field(most or 0))
-            if most:
+    def _lay_out(
+        self,
+        mapping: Mapping,
+        largest: list[int | None],
+        pairs: list[int | None],
+        null_codes: list[int] | None,
+    ) -> None:
+        """Gives a field to each code that varies and is in use."""
+        mapping.null_codes = null_codes
+
+        def field_for(code: int) -> int:
+            if mask := self.layout.add_field(largest[code] or 0):
                 mapping.fields[code] = len(self.layout.fields) - 1
-        flags = dict(zip(mapping.witnesses, masks[len(mapping.levels) :], strict=True))
-        for (position, level), rank in zip(mapping.levels.items(), masks, strict=False):
-            self.layout.masks[position] = rank | flags[level.null_witness]
-            self.layout.null_flags[position] = 0 if self.null_is_value else flags[level.null_witness]
+            return mask
 
-    def _encoded(self, mappings: Sequence[Mapping], carried: Sequence[Sql]) -> Sql:
-        keys = [key for mapping in mappings for key in mapping.keys]
-        if len(mappings) <= _JOINS_TOGETHER:
-            return self._joined(
-                mappings, self.table.source(keys), {key: self.table.value(key) for key in keys}, carried
-            )
-        # Planning is quadratic in the joins, so a wide table is encoded in parts.
-        copy, _ = self.engine.create(
-            "keys", self.dialect.sql("FROM $rows", rows=self.table.select(keys, carried))
-        )
-        names = dict(zip(keys, numbered("level", len(keys)), strict=True))
-        size = _JOINS_TOGETHER // 2
-        parts = self.engine.create_each(
-            "part",
-            (
-                self._joined(
-                    mappings[start : start + size], Sql(f"{copy} AS src"), names, [Sql("src.rowid AS number")]
-                )
-                for start in range(0, len(mappings), size)
-            ),
-        )
-        first = self.dialect.sql(
-            "(SELECT $items FROM $copy)",
-            items=[Sql("rowid AS number"), *[MEASURE][: len(carried)]],
-            copy=copy,
-        )
-        source = Sql(first + "".join(f"\n  JOIN {part} USING (number)" for part, _ in parts))
-        return self.dialect.sql("encode.sql", codes=Sql("* EXCLUDE (number)"), source=source)
-
-    def _joined(
-        self, mappings: Sequence[Mapping], source: Sql, values: dict[Level, Sql], carried: Sequence[Sql]
-    ) -> Sql:
-        codes = []
-        for number, mapping in enumerate(mappings):
-            alias, keys, null_codes = (
-                f"mapping{number}",
-                numbered("key", len(mapping.keys)),
-                mapping.null_codes,
-            )
-            # Null-safe joins are slow. A single key needs none: the rows that `=` misses are the NULLs.
-            null_safe = (null_codes and len(keys) > 1) or mapping.keys[0].rollup.column.kind is Kind.NESTED
-            matches = [
-                self.dialect.sql(
-                    "$x IS NOT DISTINCT FROM $y" if null_safe else "$x = $y", x=values[level], y=key
-                )
-                for level, key in zip(mapping.keys, qualified(alias, keys), strict=True)
-            ]
-            narrow = []
-            for code, field in mapping.fields.items():
-                narrow.append(Sql(f"code{code}::{_narrowest_type(self.layout.sizes[field])} AS code{code}"))
-                value = f"{alias}.code{code}"
-                codes.append(
-                    Sql(
-                        f"{f'COALESCE({value}, {null_codes[code]})' if null_codes else value} AS field{field}"
-                    )
-                )
-            table = self.dialect.sql(
-                "(SELECT $items FROM $mapping)", items=[*keys, *narrow], mapping=mapping.table
-            )
-            source = left_join(source, table, alias, all_of(matches))
-        return self.dialect.sql("encode.sql", codes=[*codes, *carried] or Sql("0 AS nothing"), source=source)
-
-
-def _narrowest_type(size: int) -> str:
-    return next(
-        name
-        for name, bits in (("UTINYINT", 8), ("USMALLINT", 16), ("UINTEGER", 32), ("BIGINT", 63))
-        if size <= 1 << bits
-    )
+        flags: dict[Rollup, int] = {}
+        for code, ((position, level), level_pairs) in enumerate(
+            zip(mapping.levels.items(), pairs, strict=True)
+        ):
+            if level_pairs is not None and self._drops(position, level_pairs):
+                continue
+            if (witness := level.null_witness) not in flags:
+                flags[witness] = field_for(len(mapping.levels) + mapping.witnesses.index(witness))
+            self.layout.masks[position] = field_for(code) | flags[witness]
+            self.layout.null_flags[position] = 0 if self.null_is_value else flags[witness]

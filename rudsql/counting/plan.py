@@ -15,17 +15,21 @@ from typing import NamedTuple
 from rudsql.model.bits import members
 
 _TIERS = 3  # of unions between the root and a wanted cuboid
-_CACHED_CELLS = 80_000  # grouping into this many cells takes twice as long for each row
-_CACHED_DENSE_CELLS = 1_000_000
-_NEW_CELL = 4  # costs so many regrouped ones
-_CONCAVITY = 0.5
-_RARE = 0.4
+_MIN_SHRINK = 4  # how much smaller than its source a union must be
 _STATEMENT_CELLS = 500_000
 _PLANNED_TOGETHER = 16_000  # planning is quadratic in this
-_MIN_SHRINK = 4  # how much smaller than its source a union must be
-_SERVING = 2.5
 _WORTH_PLANNING = 20_000  # cells to regroup; for fewer, a plan costs more than it saves
+
+# The cost model. Its unit is one cell regrouped.
+_NEW_CELL = 4
+_CACHED_CELLS = 80_000  # hashing into this many cells takes twice as long for each row
+_CACHED_DENSE_CELLS = 1_000_000  # the same for an array
+_SERVING = 2.5  # through further unions, k cuboids take this many times sqrt(k) passes
+
+# The size model. A field's weight is about the logarithm of how many cells it splits a cell into.
 _ENTROPY_ROWS = 512
+_RARE_CODES = 0.4  # how far the number of its codes counts, beside their entropy
+_CONCAVITY = 0.5  # fields are correlated, so each one adds less than the last
 
 
 class Costs(NamedTuple):
@@ -65,7 +69,7 @@ class Planner:
         self._masks, self._sample, self._rows, self._costs = fields, sample, max(rows, 1), costs
         codes = [Counter(map(mask.__and__, sample[:_ENTROPY_ROWS])) for mask in fields]
         self._weights = [
-            (1 - _RARE) * _entropy(counts) + _RARE * log(size)
+            (1 - _RARE_CODES) * _entropy(counts) + _RARE_CODES * log(size)
             for counts, size in zip(codes, sizes, strict=True)
         ]
         self._sizes = sizes

@@ -44,8 +44,8 @@ class Statement:
         self, root: Root, tree: Cuboid, pivot: Pivot | None = None, *, measured: bool = False
     ) -> None:
         self._root, self._tree, self._pivot, self._dialect = root, tree, pivot, root.engine.dialect
-        self._slots = root.slots(tree.mask)
-        self.keys = numbered("key", len(self._slots))
+        self.slots = root.slots(tree.mask)
+        self.keys = numbered("key", len(self.slots))
         self._measured = _OF_MEASURE if measured else ()
         self._wide = self._dialect.spell("count_type" if root.rows < _BIGINT_SQUARES else "wide_count_type")
         self._is_grouped = measured or not tree.children or tree.cells <= root.rows / 2
@@ -53,7 +53,7 @@ class Statement:
         self._depths = self._number_nodes()
 
     def rows(self) -> Sql:
-        return self._root.select(self._tree.mask, self._slots)
+        return self._root.select(self._tree.mask, self.slots)
 
     def cells(self, rows: Sql | None = None) -> Sql:
         """The cells of the leaves, each with its node. Cells of other nodes may be among them."""
@@ -72,7 +72,7 @@ class Statement:
 
     def picked(self, mask: int) -> list[Sql]:
         """The part of each key that `mask` keeps."""
-        selectors = zip(self.keys, self._root.selectors(mask, self._slots), strict=True)
+        selectors = zip(self.keys, self._root.selectors(mask, self.slots), strict=True)
         return [self._dialect.sql(self._root.pick, key=key, selector=selector) for key, selector in selectors]
 
     def classes(self, cells: Sql, queries: Sequence[Query]) -> Sql:
@@ -83,7 +83,7 @@ class Statement:
         if self._pivot:
             return self._pivot.classes(cells, self._steps(nodes, selectors), is_covered, self._wide)
         has_target = self._has_none("need", [query.right_flags for query in queries], selectors)
-        selectors["keep"] = [self._root.selectors(query.left, self._slots) for query in queries]
+        selectors["keep"] = [self._root.selectors(query.left, self.slots) for query in queries]
         return self._dialect.sql(
             "classes.sql",
             cells=cells,
@@ -124,9 +124,7 @@ class Statement:
     def _scan(self, some_rows: Sql | None) -> Sql:
         dialect, keys = self._dialect, self.keys
         dense = (
-            None
-            if some_rows or not self._is_grouped
-            else self._root.dense_cells(self._tree.mask, self._slots)
+            None if some_rows or not self._is_grouped else self._root.dense_cells(self._tree.mask, self.slots)
         )
         rows = some_rows or self.rows()
         if dense:
@@ -143,7 +141,7 @@ class Statement:
             cells = dialect.sql(
                 "(SELECT 0 AS node, $keys, part AS weight FROM $rows AS scanned)", keys=keys, rows=rows
             )
-        return self._pivot.cells(cells, self._slots) if self._pivot else cells
+        return self._pivot.cells(cells, self.slots) if self._pivot else cells
 
     def _regroup(self, cells: Sql, steps: Sequence[tuple[int, int, int]]) -> Sql:
         dialect, selectors = self._dialect, self._root.selectors
@@ -155,7 +153,7 @@ class Statement:
             Sql(f"{dialect.sql(each.of_cells, x=Sql(f'{each.name}_part'))} AS {each.name}")
             for each in tallies
         ]
-        masks = {"keep": [selectors(mask & kept, self._slots) for _, _, mask in steps]}
+        masks = {"keep": [selectors(mask & kept, self.slots) for _, _, mask in steps]}
         regrouped = dialect.sql(
             "regroup.sql",
             cells=cells,
@@ -168,8 +166,8 @@ class Statement:
 
     def _has_none(self, prefix: str, flags: Sequence[int], selectors: dict[str, list[list[int]]]) -> Sql:
         """The test that a cell has none of its step's `flags`. Adds the columns for it to `selectors`."""
-        distinct = {mask: self._root.selectors(mask, self._slots) for mask in set(flags)}
-        used = [slot for slot in range(len(self._slots)) if any(row[slot] for row in distinct.values())]
+        distinct = {mask: self._root.selectors(mask, self.slots) for mask in set(flags)}
+        used = [slot for slot in range(len(self.slots)) if any(row[slot] for row in distinct.values())]
         distinct = {mask: [row[slot] for slot in used] for mask, row in distinct.items()}
         selectors[prefix] = [distinct[mask] for mask in flags]
         return all_of(self._applied(self._root.is_clear, prefix, [self.keys[slot] for slot in used]))
