@@ -45,7 +45,7 @@ def postgres_flights() -> Iterator[Race]:
         for statement, counts in random.Random(0).sample(statements, _TIMED_CANDIDATES):
             assert connection.execute(statement).fetchone() == counts
         seconds = (time.perf_counter() - started) / _TIMED_CANDIDATES * len(statements)
-    note = f"{_costs(result)}; the baseline is scaled up from {_TIMED_CANDIDATES} of its {len(statements):,} statements"
+    note = f"{_costs(result)}; baseline scaled up from {_TIMED_CANDIDATES} of {len(statements):,} statements"
     yield Race("flights on PostgreSQL", "one GROUP BY each, there", ours, Run(seconds, 0, answer), note)
 
 
@@ -64,7 +64,7 @@ def _copy(connection, name: str, file: Path) -> None:
 
 
 def _one_group_by_each(connection) -> tuple[list[tuple[str, tuple]], dict]:
-    """The paper's search, on DuckDB: each statement that PostgreSQL would run with its counts, and the rules."""
+    """Each statement of the paper's search with its counts, and the rules. DuckDB works them out."""
     for lookup in ("planes", "airports"):
         _copy(connection, lookup, datasets.nycflights(lookup))
     files, tables = (read_hierarchies(datasets.WORKLOADS / "flights.yaml") for _ in range(2))

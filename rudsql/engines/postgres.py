@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg 3."""
 
+import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -7,13 +8,14 @@ from rudsql.engines.base import Row
 from rudsql.engines.dialect import Dialect
 from rudsql.engines.urls import connected
 from rudsql.engines.warehouse import Warehouse, arrow_table
-from rudsql.errors import missing_extra
+from rudsql.errors import EngineError, missing_extra
 from rudsql.model.columns import Kind, Relation, Sql
 from rudsql.model.options import Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_CONNECTIONS = 2  # for a URL, unless `threads` says otherwise
 # For this transaction alone. Any user may set them.
 _SETTINGS = {
     "jit": "off",  # compiling a long statement takes longer than running it
@@ -72,43 +74,59 @@ class PostgresDialect(Dialect):
 
 
 class Postgres(Warehouse):
-    """The run is one transaction, or a savepoint in the caller's. It is always rolled back."""
+    """Each connection has a transaction on one snapshot, or a savepoint in the caller's. All roll back."""
 
     dialect = PostgresDialect("postgres")
     statement_cells = 5_000
 
     def __init__(self, options: Options, source: Any) -> None:
-        super().__init__(options)
         try:
             import psycopg
         except ImportError as error:
             raise missing_extra("PostgreSQL", "postgres") from error
-        self._psycopg, self._connection, self._pins = psycopg, source, 0
-        self._settings = dict(_SETTINGS)
-        if isinstance(source, str):
-            opened = connected(source, "PostgreSQL", self._connect)
-            self._cleanup.callback(opened.close)
-            self._connection = opened
+        self._psycopg, self._pins, self._settings = psycopg, 0, dict(_SETTINGS)
+        self._connections, self._own = [source], threading.local()
+        self.options = options
+        self._is_read_only = not self.rows_may_vary()
+        if is_url := isinstance(source, str):
+            self._connections = [connected(source, "PostgreSQL", self._connect)]
             self._settings["TimeZone"] = options.get("time_zone") or "UTC"
+            with suppress(EngineError):  # a role may be allowed fewer
+                while self._is_read_only and len(self._connections) < (
+                    options.get("threads") or _CONNECTIONS
+                ):
+                    self._connections.append(connected(source, "PostgreSQL", self._connect))
+        self._unclaimed = list(self._connections)
+        super().__init__(options, workers=len(self._connections))
+        for connection in self._connections if is_url else ():
+            self._cleanup.callback(connection.close)
 
     def start(self) -> None:
-        is_outermost = self._connection.info.transaction_status == self._psycopg.pq.TransactionStatus.IDLE
-        modes = ["ISOLATION LEVEL REPEATABLE READ"] if is_outermost else []
-        modes += [] if self.rows_may_vary() else ["READ ONLY"]
-        setup = [f"SET TRANSACTION {mode}" for mode in modes]
-        setup += [
+        first, *others = self._connections
+        is_outermost = first.info.transaction_status == self._psycopg.pq.TransactionStatus.IDLE
+        modes = ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"] if is_outermost else []
+        modes += ["SET TRANSACTION READ ONLY"] if self._is_read_only else []
+        settings = [
             f"SET LOCAL {name} = {self.dialect.literal(value)}" for name, value in self._settings.items()
         ]
 
-        def begin(statement: Sql) -> None:
-            self._cleanup.enter_context(self._connection.transaction(force_rollback=True))
-            self._execute(statement)
+        def begin(connection: Any, *statements: str) -> None:
+            self._cleanup.enter_context(connection.transaction(force_rollback=True))
+            connection.execute(";".join(statements), prepare=False)
 
-        self.run(Sql(";\n".join(setup)), begin)
+        def begin_all(statement: Sql) -> None:
+            begin(first, statement)
+            for other in others:
+                [snapshot] = first.execute("SELECT pg_export_snapshot()").fetchone()
+                # Without a limit, it could wait for ever behind an ALTER TABLE that waits for the first.
+                shared = f"SET TRANSACTION SNAPSHOT '{snapshot}'", "SET LOCAL lock_timeout = '1min'"
+                begin(other, *modes, *shared, *settings)
+
+        self.run(Sql(";\n".join([*modes, *settings])), begin_all)
 
     def pinned(self, relation: Relation) -> Relation:
         """Rows that are picked at random are picked once, into a temporary table, where that is allowed."""
-        if not self.rows_may_vary():
+        if self._is_read_only:
             return relation
         if not self.row(_MAY_CREATE)[0]:
             return super().pinned(relation)
@@ -123,8 +141,10 @@ class Postgres(Warehouse):
         return self._psycopg.connect(**{"fallback_application_name": "rudsql", "connect_timeout": 10} | given)
 
     def _execute(self, statement: str, parameters: list[Any] | None = None) -> Any:
-        """On a plain cursor, whatever factories the caller's connection has."""
-        cursor = self._psycopg.Cursor(self._connection, row_factory=self._psycopg.rows.tuple_row)
+        """On this thread's connection, and a plain cursor whatever factories the caller has set."""
+        if not hasattr(self._own, "connection"):
+            self._own.connection = self._unclaimed.pop()
+        cursor = self._psycopg.Cursor(self._own.connection, row_factory=self._psycopg.rows.tuple_row)
         return cursor.execute(statement, parameters, prepare=False)
 
     def _types(self, statement: Sql) -> list[tuple[str, str]]:
@@ -140,9 +160,10 @@ class Postgres(Warehouse):
         return arrow_table([column.name for column in cursor.description], cursor.fetchall())
 
     def _cancel(self) -> None:
-        with suppress(self._psycopg.Error):
-            self._connection.cancel_safe(timeout=5)
+        for connection in self._connections:
+            with suppress(self._psycopg.Error):
+                connection.cancel_safe(timeout=5)
 
     def _explain(self, error: Exception) -> str:
-        lost = "Lost the connection to " if self._connection.closed else ""
+        lost = "Lost the connection to " if any(each.closed for each in self._connections) else ""
         return f"{lost}PostgreSQL: {super()._explain(error)}"

@@ -191,7 +191,7 @@ def test_no_rows(site):
 
 
 def test_a_missing_table(shop):
-    with pytest.raises(rudsql.RudsqlError, match="(?i)nowhere") as raised:
+    with pytest.raises(rudsql.RudsqlError, match=r"(?i)nowhere") as raised:
         rudsql.init(**shop | {"table": "nowhere"})
     assert "\n" not in str(raised.value)
 
@@ -207,7 +207,8 @@ def test_pair_counts_pass_64_bits(warehouse):
 def test_sampled_plan_and_the_cap_on_fetched_rows(warehouse, caplog):
     digits = warehouse.table(pa.table({"n": range(22)}))["table"]
     table = warehouse.table(
-        f"SELECT a.n AS a, b.n % 4 AS b, c.n % 3 AS c, (a.n + b.n) % 2 AS d FROM {digits} a, {digits} b, {digits} c"
+        f"SELECT a.n AS a, b.n % 4 AS b, c.n % 3 AS c, (a.n + b.n) % 2 AS d "
+        f"FROM {digits} a, {digits} b, {digits} c"
     )
     question = {"target": "d", "flat": True, "min_support": 0.01, "min_confidence": 1}
     with caplog.at_level(logging.DEBUG, "rudsql"):
@@ -221,7 +222,8 @@ def test_ctrl_c_cancels_on_the_server(warehouse):
     """The job returns only once its statement has ended, and this one would take hours."""
     digits = warehouse.table(pa.table({"n": range(2000)}))
     name = digits.pop("table")
-    slow = f"SELECT a.n AS a, b.n AS b FROM {name} a, {name} b, {name} c, {name} d WHERE a.n + b.n + c.n + d.n = -1"
+    slow = f"SELECT a.n AS a, b.n AS b FROM {name} a, {name} b, {name} c, {name} d"
+    slow += " WHERE a.n + b.n + c.n + d.n = -1"
     threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         rudsql.check(**digits, query=slow, rules=["a -> b"])

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.skipif("postgres" not in WANTED, reason="run by make te
 _SETUP = """
 CREATE TYPE mood AS ENUM ('up', 'down');
 CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-CREATE TABLE sales AS SELECT n % 10 AS store, n % 5 AS region, n % 3 AS shift FROM generate_series(1, 300) AS n;
+CREATE TABLE sales AS SELECT n % 10 AS store, n % 5 AS region, n % 3 AS shift
+  FROM generate_series(1, 300) AS n;
 CREATE TABLE kinds (name TEXT COLLATE folded, mood mood, amount NUMERIC, notes JSON);
 INSERT INTO kinds VALUES ('a', 'up', 'NaN', '{}'), ('A', 'up', 'Infinity', '{}'), ('a', 'down', 1, '{}');
 CREATE ROLE reader LOGIN PASSWORD 'only-reads';
