@@ -69,7 +69,10 @@ def check(
             for number, measures in enumerate(measured)
             if not measures.holds
         }
-        fetched = engine.each(each.examples(examples) for each in broken.values())
+        cuboids = counter.cuboids([each.levels for each in broken.values()])
+        fetched = engine.each(
+            each.examples(examples, cells) for each, cells in zip(broken.values(), cuboids, strict=True)
+        )
         offenders = {
             number: each.read_examples(rows)
             for (number, each), rows in zip(broken.items(), fetched, strict=True)

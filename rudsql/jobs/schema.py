@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rudsql.counting.profile import automatic_levels
 from rudsql.counting.table import Table
-from rudsql.engines.files import is_data_file
+from rudsql.engines.files import check_declared_types, is_data_file
 from rudsql.errors import RudsqlError, unknown
 from rudsql.model import documents
 from rudsql.model.columns import Column, Kind
@@ -53,6 +53,7 @@ class Schema:
         for name, spec in (specs or {}).items():
             column = self.column(name, "in the hierarchies")
             self._declared[name] = declared_levels(column, spec, table.columns, self._lookup(spec))
+        check_declared_types(table.engine)
 
     def column(self, name: str, place: str = "") -> Column:
         if name not in self.table.columns:
