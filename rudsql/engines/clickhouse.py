@@ -1,5 +1,6 @@
 """ClickHouse, through clickhouse-connect: a server over HTTP, or chDB in this process."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from secrets import token_hex
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _MIDNIGHT = "toDateTime64(toDate32($x), 0, 'UTC')"
 # Sent with each statement, if the user may change them. No answer depends on them.
 _SETTINGS = {"max_query_size": 1 << 26, "max_ast_elements": 1 << 22, "max_expanded_ast_elements": 1 << 24}
+logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())  # or errors are printed twice
 
 
 class ClickHouseDialect(Dialect):

@@ -1,5 +1,6 @@
 """Spark, through Spark Connect or a classic session."""
 
+import warnings
 from contextlib import suppress
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -55,6 +56,8 @@ class Spark(Warehouse):
         self._frame = source if hasattr(type(source), "createTempView") else None
         self._session = source if self._frame is None else source.sparkSession
         if isinstance(source, str):
+            # They are about pandas, which is not used, and retries, which the error tells of.
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas|.RETRIES_EXCEEDED")
             try:
                 import pyspark.sql.connect.session  # noqa: F401
             except ImportError as error:
@@ -118,10 +121,10 @@ class Spark(Warehouse):
 
 
 def _reason(error: BaseException) -> str:
-    """The first line, or where the server cannot be reached, what gRPC says of that."""
+    """The first line, or that the server cannot be reached."""
     cause: BaseException | None = error
     while cause:
         if callable(code := getattr(cause, "code", None)) and code().name == "UNAVAILABLE":
-            return f"the server does not answer ({cause.details()})"  # type: ignore[attr-defined]
+            return "the server does not answer."
         cause = cause.__cause__ or cause.__context__
     return str(error).strip().partition("\n")[0]

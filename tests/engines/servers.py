@@ -69,6 +69,7 @@ def spark(master: str = "local[2]", *settings: str) -> Iterator[Server]:
             f"spark.connect.grpc.binding.address={HOST}",
             f"spark.connect.grpc.binding.port={port}",
             "spark.ui.enabled=false",
+            "spark.log.level=WARN",
             "spark.sql.shuffle.partitions=2",
             *settings,
         ]

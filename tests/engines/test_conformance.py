@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import threading
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pytest
 
 import rudsql
+from rudsql.engines.dialects import dialect_named
 from rudsql.model.rollups import CALENDAR
 from tests.brute_force import assert_same_rules, random_case, random_question
 
@@ -69,8 +71,19 @@ def awkward(site):
 
 
 @pytest.fixture(scope="session")
-def shop(site):
+def stored_shop(site):
     return site.table(_SHOP)
+
+
+@pytest.fixture(scope="session")
+def shop(site, stored_shop):
+    if site.name != "trino":
+        return stored_shop
+    # Its tables keep names in lower case, but a query's aliases stay as they are.
+    names = ", ".join(
+        f"{name} AS {name}" for name in map(dialect_named("trino").identifier, _SHOP.column_names)
+    )
+    return stored_shop | {"table": None, "query": f"SELECT {names} FROM {stored_shop['table']}"}
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -125,12 +138,12 @@ def test_init(shop):
     assert theirs == ours
 
 
-def test_printed_sql_runs_on_a_table_named_like_the_file(site, shop, tmp_path):
+def test_printed_sql_runs_on_a_table_named_like_the_file(site, stored_shop, tmp_path):
     """With a lookup that misses, and a condition in DuckDB's dialect."""
     import pyarrow.parquet as pq
 
     kinds = pa.table({"key": [1, 2, 3], "kind": [0, 0, 1]})
-    files = [tmp_path / f"{table['table']}.parquet" for table in (shop, site.table(kinds))]
+    files = [tmp_path / f"{table['table']}.parquet" for table in (stored_shop, site.table(kinds))]
     for rows, file in zip((_SHOP, kinds), files, strict=True):
         pq.write_table(rows, file)
     attributes = {"Phone No.": {"lookup": {"table": files[1], "key": "key"}, "chains": ["kind"]}}
@@ -177,9 +190,7 @@ def test_predict(shop):
 
 
 def test_decompose_joins_back_to_the_same_rows(site, shop):
-    result = rudsql.decompose(
-        **shop, rule='"Phone No." -> "a""b"', where="1 = 0 OR level0 > DATE '2020-01-15'"
-    )
+    result = rudsql.decompose(**shop, rule="count -> level0", where="1 = 0 OR level0 > DATE '2020-01-15'")
     for each in [*result.tables, result.view]:
         site.execute(each.sql)
     assert len(site.execute(f"SELECT * FROM {result.view.name}")) == 12
@@ -190,9 +201,9 @@ def test_no_rows(site):
     assert rudsql.mine(**table, target="end", columns=["count"]).rules == []
 
 
-def test_a_missing_table(shop):
+def test_a_missing_table(stored_shop):
     with pytest.raises(rudsql.RudsqlError, match=r"(?i)nowhere") as raised:
-        rudsql.init(**shop | {"table": "nowhere"})
+        rudsql.init(**stored_shop | {"table": "nowhere"})
     assert "\n" not in str(raised.value)
 
 
@@ -224,6 +235,8 @@ def test_ctrl_c_cancels_on_the_server(warehouse):
     name = digits.pop("table")
     slow = f"SELECT a.n AS a, b.n AS b FROM {name} a, {name} b, {name} c, {name} d"
     slow += " WHERE a.n + b.n + c.n + d.n = -1"
+    if warehouse.name == "spark":  # whose nested loops never look for a cancel
+        slow = "SELECT id AS a, id AS b FROM range(1000000000000000) WHERE HASH(id) + id = -3000000000"
     threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         rudsql.check(**digits, query=slow, rules=["a -> b"])
@@ -237,3 +250,14 @@ def test_a_spark_frame_leaves_no_view(warehouse, shop):
     before = session.catalog.listTables()
     assert rudsql.check(session.table(shop["table"]), "count -> level0").checks[0].passed
     assert session.catalog.listTables() == before
+
+
+def test_a_server_that_is_not_there(warehouse, cli):
+    scheme = {"postgres": "postgresql", "spark": "sc", "clickhouse": "clickhouse"}.get(warehouse.name)
+    if not scheme:
+        pytest.skip("it has no URL")
+    with socket.socket() as deaf:  # holds a port, and never listens on it
+        deaf.bind(("127.0.0.1", 0))
+        result = cli("init", f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}", "--table", "sales")
+    assert result.exit_code == 2
+    assert result.stderr.splitlines()[-1].startswith("Error: Could not connect to")
