@@ -24,9 +24,9 @@ class Encoding:
         )
         self._engine.report("Encoding rows")
         select = self._encode([each for each in self._mappings if each.fields], measure)
-        self.root = Encoded(
-            self._engine, self._layout, *self._engine.create("encoded", select), measured=bool(measure)
-        )
+        is_large = mapper.rows * len(self._layout.fields) > self._engine.memory_bytes / 3
+        created = self._engine.create("encoded", select, is_large=is_large)
+        self.root = Encoded(self._engine, self._layout, *created, measured=bool(measure))
 
     def decode(self, cells: Sql, slots: Sequence[Word], mask: int, levels: Sequence[Level]) -> Sql:
         """Like `Table.select(levels)`, with a row for each cell of `mask` and its weight as `part`."""

@@ -56,6 +56,7 @@ class Mapper:
     null_is_value: bool
     min_pairs: int = 0
     keep: int = 0
+    rows: int = 0  # of the source, once it is built
 
     def __post_init__(self) -> None:
         self.dialect, self.layout = self.engine.dialect, Layout.empty(len(self.lattice.levels))
@@ -72,8 +73,11 @@ class Mapper:
             self._thin_out(mappings)
         mappings = [mapping for mapping in mappings if mapping.levels]
         self._replace(mappings, "mapping", [self._ranks(mapping) for mapping in mappings])
-        for mapping, (extent,) in zip(mappings, self.engine.each(map(self._extent, mappings)), strict=True):
+        for mapping, [(rows, *extent)] in zip(
+            mappings, self.engine.each(map(self._extent, mappings)), strict=True
+        ):
             self._lay_out(mapping, *extent)
+            self.rows = rows or 0
         return mappings
 
     def _key_on_columns(self, mappings: Sequence[Mapping]) -> None:

@@ -35,6 +35,8 @@ _KINDS = {
     "double": Kind.DOUBLE,
     "date": Kind.DATE,
 }
+_MAX_WORKERS = 8
+_SLOW_COMPRESSION = "fsst,zstd,alp,alprd,rle"
 _UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
 
 
@@ -77,17 +79,15 @@ class Embedded(Engine):
         self._numbers = itertools.count()
         self._prefix = f"temp.main.rudsql_{token_hex(4)}_" if borrowed else "memory.main."
         self._scratch: set[Sql] = set()
+        self._has_disk = False
+        self.memory_bytes, threads = 1 << 50, 1
         self._connection = borrowed or self._open(options)
-        threads, memory = (
-            (
-                self._connection.sql("SELECT current_setting('threads'), current_setting('memory_limit')")
-            ).fetchall()[0]
-            if not borrowed
-            else (1, "1 PiB")
-        )
-        amount, unit = memory.split()
-        self.memory_bytes = int(float(amount) * (1 << _UNITS[unit]))
-        super().__init__(options, workers=min(threads, 8))
+        if not borrowed:
+            settings = "SELECT current_setting('threads'), current_setting('memory_limit')"
+            [(threads, memory)] = self._connection.execute(settings).fetchall()
+            amount, unit = memory.split()
+            self.memory_bytes = int(float(amount) * (1 << _UNITS[unit]))
+        super().__init__(options, workers=min(threads, _MAX_WORKERS))
 
     def _open(self, options: Options) -> duckdb.DuckDBPyConnection:
         self.folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="rudsql-")))
@@ -157,13 +157,16 @@ class Embedded(Engine):
         table = self.create("source", self.dialect.sql("SELECT * FROM $rows", rows=relation.sql))[0]
         return Relation(table, relation.standalone, relation.columns)
 
-    def create(self, purpose: str, select: Sql) -> tuple[Sql, int]:
-        """A scratch table, which lasts until `drop` or the end of the job, and its number of rows."""
-        return self.create_each(purpose, [select])[0]
+    def create(self, purpose: str, select: Sql, *, is_large: bool = False) -> tuple[Sql, int]:
+        """A scratch table, which lasts until `drop` or the end of the job, and its number of rows.
 
-    def create_each(self, purpose: str, selects: Iterable[Sql]) -> list[tuple[Sql, int]]:
+        A large one is compressed into a file. That takes longer, but what is spilled from memory is worse.
+        """
+        return self.create_each(purpose, [select], self._disk() if is_large and not self._borrowed else "")[0]
+
+    def create_each(self, purpose: str, selects: Iterable[Sql], prefix: str = "") -> list[tuple[Sql, int]]:
         shape = "CREATE TEMP TABLE $name AS\n$select" if self._borrowed else "CREATE TABLE $name AS\n$select"
-        tables = {self._new_name(purpose): select for select in selects}
+        tables = {self._new_name(purpose, prefix): select for select in selects}
         self._scratch.update(tables)
         created = self.each(
             self.dialect.sql(shape, name=name, select=select) for name, select in tables.items()
@@ -207,8 +210,19 @@ class Embedded(Engine):
         for cursor in self._cursors.values():
             cursor.execute(statement)
 
-    def _new_name(self, purpose: str) -> Sql:
-        return Sql(f"{self._prefix}{purpose}_{next(self._numbers)}")
+    def _new_name(self, purpose: str, prefix: str = "") -> Sql:
+        return Sql(f"{prefix or self._prefix}{purpose}_{next(self._numbers)}")
+
+    def _disk(self) -> str:
+        if not self._has_disk:
+            shape = (
+                "ATTACH $path AS rudsql_disk (STORAGE_VERSION 'latest', RECOVERY_MODE 'no_wal_writes');\n"
+                "PRAGMA disable_checkpoint_on_shutdown; SET disabled_compression_methods = $slow"
+            )
+            path, slow = map(self.dialect.literal, (str(self.folder / "scratch.duckdb"), _SLOW_COMPRESSION))
+            self.rows(self.dialect.sql(shape, path=path, slow=slow))
+            self._has_disk = True
+        return "rudsql_disk.main."
 
     def _tables(self) -> list[str]:
         return [name for (name,) in self.rows(Sql("SHOW TABLES"))]

@@ -92,6 +92,7 @@ class _Csv:
             quoted=True,
             semicolons=any(layout.delimiter == ";" for layout in alike),
             all_text=not self.has_header,
+            size=sum(path.stat().st_size for path in self.readable.values()),
         )
 
     def _layout(self, path: Path) -> Layout:

@@ -17,6 +17,7 @@ from rudsql.model.columns import NUMBERS, Kind, Relation, Sql
 if TYPE_CHECKING:
     from rudsql.engines.embedded import Embedded
 
+_LARGE_BYTES = 200_000_000
 _FEW_ROWS = 100_000  # a table this small is copied sooner than altered column by column
 
 
@@ -34,6 +35,7 @@ class Cells:
     semicolons: bool = False
     has_empty_rows: bool = True  # may have rows of bare separators, which are layout
     all_text: bool = False
+    size: int = 0  # in bytes
 
 
 def header_names(file: str, header: Sequence[str | None]) -> tuple[list[str], list[str]]:
@@ -105,19 +107,19 @@ def _read(engine: "Embedded", cells: Cells, reading: Reading) -> tuple[Sql, int,
     declared = [reading.types[name] for name in cells.untyped if name in reading.types]
     finished = {each.name: TEXT for each in declared if each.type == TEXT and not reading.nulls}
     numbers = [each for each in declared if each.kind in NUMBERS and not (reading.decimal or reading.nulls)]
-    casts = {}
+    casts, is_large = {}, cells.size > min(_LARGE_BYTES, engine.memory_bytes / 4)
     for name, kind, type_ in numbers:
         # CAST would round a fraction, so it gets something that it refuses.
         shape = "CASE WHEN CONTAINS($x, '.') THEN '?' ELSE $x END" if kind is Kind.INTEGER else "$x"
         casts[name] = Conversion(type_, dialect.sql(shape, x=dialect.identifier(name))).value(dialect)
     if casts:
         try:
-            table, rows = engine.create("file", replacing(dialect, cells.rows, casts))
+            table, rows = engine.create("file", replacing(dialect, cells.rows, casts), is_large=is_large)
             return table, rows, finished | {each.name: each.type for each in numbers}
         except EngineError as error:  # the survey will find the value, and mend or name it
             if not isinstance(error.__cause__, duckdb.ConversionException):
                 raise
-    return *engine.create("file", replacing(dialect, cells.rows, {})), finished
+    return *engine.create("file", replacing(dialect, cells.rows, {}), is_large=is_large), finished
 
 
 def _unused(cells: Cells, columns: Sequence[Survey]) -> list[str]:
