@@ -13,6 +13,7 @@ from rudsql.model.columns import Sql
 from rudsql.model.lattice import RollupLattice
 from rudsql.model.levels import Level
 
+_READING = 1.5  # cells could be regrouped in the time that reading a row and working out its levels takes
 _UNSEEN = 3  # values that a sample is taken to miss for each that it has just once
 
 
@@ -28,7 +29,6 @@ class InPlace(Root):
         self.engine, self._table, dialect = table.engine, table, table.dialect
         engine = table.engine
         assert isinstance(engine, Warehouse)
-        self.costs = Costs(engine.statement_cells, 1.0, engine.most_cuboids, rehearse_above=2 * SAMPLE_ROWS)
         self._sample_rows = min(SAMPLE_ROWS, engine.max_fetch // 4 + 1)
         self._carried = aliased([measure], [MEASURE]) if measure else []
         self.layout = Layout.empty(len(lattice.levels))
@@ -42,6 +42,8 @@ class InPlace(Root):
         self.rows, *known = self.engine.row(
             dialect.sql(shape, counts=[Sql("COUNT(*)"), *counts], source=table.source(lattice.levels))
         )
+        fixed = engine.statement_cells + _READING * self.rows
+        self.costs = Costs(fixed, scan=1.0, leaves=engine.most_cuboids, rehearse_above=2 * SAMPLE_ROWS)
         flags = {witness: 0 for witness, rows in zip(witnesses, known, strict=True) if rows < self.rows}
         for position, level in enumerate(lattice.levels):
             if flags.get(witness := level.null_witness) == 0:
