@@ -8,7 +8,7 @@ import pytest
 from pyarrow import parquet
 
 import rudsql
-from rudsql.search import guided
+from rudsql.search import guided, ledger
 
 
 def attributes(rule):
@@ -51,7 +51,7 @@ def test_the_table_fits_80_columns_and_says_what_was_left_out(explored, monkeypa
 
 @pytest.mark.parametrize("scouted_rows", [10**9, 8000])
 def test_the_guided_top_ten_hold_nine_of_the_exhaustive(weather, monkeypatch, scouted_rows):
-    monkeypatch.setattr(guided, "CHEAP_CELLS", 0)
+    monkeypatch.setattr(ledger, "_CHEAP_CELLS", 0)
     monkeypatch.setattr(guided, "_MIN_SCOUTED_ROWS", scouted_rows)
     monkeypatch.setattr(guided, "_SCOUTED_PAIRS", 1)
     question = {"target": "visib", "columns": "origin,month,day,hour,humid,precip,wind_dir", "top": 10}

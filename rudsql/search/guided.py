@@ -7,11 +7,9 @@ from math import isqrt
 from rudsql.counting.counter import Candidate
 from rudsql.model.bits import members, union
 from rudsql.model.lattice import Genscheme
-from rudsql.search.ledger import Found, Goal, Ledger
+from rudsql.search.ledger import Found, Goal, Ledger, is_cheap
 from rudsql.search.stratumwise import is_worthwhile, walk
 
-CHEAP_CELLS = 100_000_000  # candidates times rows, for counting them all
-CHEAP_CANDIDATES = 20_000
 _BEAM = 32  # sets of attributes of each size that are extended
 _SCOUTED_PAIRS = 1500  # in a scout's sample, for a rule with one peer a row
 _MIN_SCOUTED_ROWS = 20_000
@@ -34,8 +32,8 @@ class Exploration:
 
     def run(self, *, exhaustive: bool) -> list[Found]:
         size = sum(self._lattice.size(goal.allowed, self._max_attributes) for goal in self._goals.values())
-        is_cheap = size <= CHEAP_CANDIDATES and size * self._ledger.counter.root.rows <= CHEAP_CELLS
-        self.is_guided = not (exhaustive or is_cheap or self._max_attributes in (0, 1))
+        rows = self._ledger.counter.root.rows
+        self.is_guided = not (exhaustive or is_cheap(size, rows) or self._max_attributes in (0, 1))
         if not self.is_guided:
             walk(self._ledger, list(self._goals.values()), self._max_attributes, self._visit)
         else:

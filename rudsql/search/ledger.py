@@ -11,7 +11,14 @@ from rudsql.model.lattice import Genscheme
 from rudsql.model.measures import Measures, pairs_among
 
 MAX_CANDIDATES = 1_000_000
+_CHEAP_CANDIDATES = 20_000
+_CHEAP_CELLS = 100_000_000  # candidates times rows
 _BATCH = 50_000  # what a timeout can lose
+
+
+def is_cheap(candidates: int, rows: int) -> bool:
+    """Whether to count every candidate, rather than guide the search."""
+    return candidates <= _CHEAP_CANDIDATES and candidates * rows <= _CHEAP_CELLS
 
 
 class Goal(NamedTuple):

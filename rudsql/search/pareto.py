@@ -12,9 +12,8 @@ from rudsql.errors import LimitReached
 from rudsql.model.bits import members
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import Measures
+from rudsql.search.ledger import is_cheap
 
-_CHEAP_CELLS = 100_000_000  # candidates times rows, for trying them all
-_CHEAP_CANDIDATES = 20_000
 _PAIRED_ATTRIBUTES = 24  # the best so many are tried in pairs, in case they tell little alone
 _BATCH = 5_000  # what a timeout can lose
 _DIGITS = 10  # later ones depend on the order of a sum
@@ -97,13 +96,13 @@ class ParetoSearch:
     def run(self, *, exhaustive: bool) -> list[Point]:
         """The points with all their figures. The front and the choice are among them."""
         size = self._lattice.size(self.allowed, self.max_attributes)
-        is_cheap = size <= _CHEAP_CANDIDATES and size * self.counter.root.rows <= _CHEAP_CELLS
-        self.is_guided = not (exhaustive or is_cheap or self.max_attributes in (0, 1))
+        cheap = is_cheap(size, self.counter.root.rows)
+        self.is_guided = not (exhaustive or cheap or self.max_attributes in (0, 1))
         try:
             if self.is_guided:
                 self._guide()
             else:
-                self._walk(self.max_attributes, at_once=is_cheap)
+                self._walk(self.max_attributes, at_once=cheap)
         except LimitReached as limit:
             self.stopped = str(limit)
         return [point for point in self.points.values() if point.measures]
