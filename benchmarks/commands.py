@@ -48,6 +48,13 @@ def fifty_rules(levels):
     return [f"{a}, {b} -> {c}" for a, b, c in random.Random(0).sample(list(permutations(levels, 3)), 50)]
 
 
+def fifty_guards():
+    """Rules that hold, as a pipeline's do on most days."""
+    true = {"c_nation": "c_region", "s_nation": "s_region", "p_brand": "p_mfgr", "l_shipdate": "l_linestatus"}
+    rules = [f"{a}, {b} -> {c}" for a, c in true.items() for b in SALES_LEVELS if b not in (a, c)]
+    return random.Random(0).sample(rules, 50)
+
+
 def separate_queries(queries):
     """What 50 dbt tests do: each finds its rule's offending groups."""
     connection = duckdb.connect()
@@ -65,11 +72,11 @@ def checked(source, rules):
 
 
 def checks():
-    for name, source, levels in (
-        ("flights", datasets.flights(), FLIGHTS_LEVELS),
-        ("sales", datasets.sales(), SALES_LEVELS),
+    for name, source, rules in (
+        ("flights", datasets.flights(), fifty_rules(FLIGHTS_LEVELS)),
+        ("sales", datasets.sales(), fifty_rules(SALES_LEVELS)),
+        ("sales", datasets.sales(), fifty_guards()),
     ):
-        rules = fifty_rules(levels)
         theirs = call(separate_queries, [rudsql.sql(source, rule, violations=True) for rule in rules])
         note = f"{sum(groups > 0 for groups, _ in theirs.answer)} broken"
         yield Race(

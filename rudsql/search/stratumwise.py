@@ -1,12 +1,14 @@
 """RUDMINE: the stratumwise search along a spanning tree (RUD paper, 6.1)."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from math import ceil
 from typing import Literal
 
+from rudsql.errors import LimitReached
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import MU_PLUS_DIGITS, WORTHWHILE_GAIN, Measures, pairs_among
 from rudsql.search.forecast import count_ahead
@@ -65,7 +67,8 @@ class Rudmine:
         by_target = {goal.target: goal for goal in goals}
         # A sample cannot foresee what `keep` prunes. Under a timeout, whole strata must come first.
         if thresholds.keep == "all" and not self.ledger.counter.engine.options.get("timeout"):
-            count_ahead(self.ledger, goals, thresholds.min_confidence, thresholds.max_attributes)
+            with suppress(LimitReached):  # the search will meet it too, with what is known by then
+                count_ahead(self.ledger, goals, thresholds.min_confidence, thresholds.max_attributes)
 
         @cache
         def least(target: Genscheme, rows: int) -> tuple[int, int]:
