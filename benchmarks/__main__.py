@@ -1,12 +1,16 @@
 """Runs the races and prints them as a Markdown table: `python -m benchmarks [NAME ...]`."""
 
 import sys
+from compileall import compile_dir
 from importlib import import_module
+
+from benchmarks.harness import ROOT
 
 SUITES = ("mining", "peers", "borders", "commands", "curves", "warehouses")  # each has RACES: name -> races
 
 
 def main(wanted: list[str]) -> None:
+    compile_dir(ROOT / "rudsql", quiet=1)  # as an installed package is
     print("| Work | rudsql | Peak | Beside | Its time | Its peak | Ratio | Note |\n" + "|---" * 8 + "|")
     for suite in SUITES:
         for name, races in import_module(f"benchmarks.{suite}").RACES.items():

@@ -170,7 +170,8 @@ def ten_times():
     ]
     question += ["--min-support", 0.01, "--min-confidence", 0]
     large, small = (command("mine", datasets.sales(scale), *question, answer=answer_of) for scale in (10, 1))
-    note = f"{len(large.answer)} and {len(small.answer)} rules; {large.seconds / small.seconds:.1f} times the time"
+    times = large.seconds / small.seconds
+    note = f"{len(large.answer)} and {len(small.answer)} rules; {times:.1f} times the time"
     yield Race("`mine` 60M sales, in 1 GB", "6M sales, in 1 GB", unanswered(large), unanswered(small), note)
 
 

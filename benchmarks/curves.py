@@ -1,4 +1,4 @@
-"""The RUD paper's three curves on SYNTH: time against rows, attributes and support. Redraws the docs' plot."""
+"""The RUD paper's three curves on SYNTH: time against rows, attributes and support. It redraws the plot."""
 
 from benchmarks import synth
 from benchmarks.harness import ROOT, call

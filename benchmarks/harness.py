@@ -1,7 +1,6 @@
 """Times one side of a race in a process of its own, so that its peak memory is its own too."""
 
 import json
-import os
 import pickle
 import subprocess
 import sys
@@ -15,6 +14,13 @@ from typing import Any
 ROOT = Path(__file__).parent.parent
 _ENOUGH_SECONDS = 6  # quick runs are repeated until they have taken this long
 _MOST_REPEATS = 7
+# A child's peak memory starts at its parent's size, so a small process stands between them.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\0", os.waitstatus_to_exitcode(status), time.perf_counter() - started, usage.ru_maxrss)
+"""
 
 
 @dataclass
@@ -70,16 +76,13 @@ def _median(once: Callable[[], Run]) -> Run:
 
 
 def _spawn(arguments: Any) -> Run:
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        child = subprocess.Popen(list(map(str, arguments)), stdout=output, cwd=ROOT)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in (0, 1):  # 1 is a check that failed
-            raise subprocess.CalledProcessError(child.returncode, child.args)
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read())
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, arguments)]
+    finished = subprocess.run(launch, stdout=subprocess.PIPE, cwd=ROOT, check=True)
+    output, _, figures = finished.stdout.rpartition(b"\0")
+    status, seconds, peak = map(float, figures.split())
+    if status not in (0, 1):  # 1 is a check that failed
+        raise subprocess.CalledProcessError(int(status), arguments)
+    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), output)
 
 
 if __name__ == "__main__":

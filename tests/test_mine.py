@@ -48,8 +48,8 @@ def test_the_flights_workload(flights):
     assert (len(result.rules), sum(rule.agreeing_pairs for rule in result.rules)) == (2103, 1_811_850_705_499)
     assert result.stats.queries < result.stats.candidates / 20
 
-    strict = rudsql.mine(flights, **question, min_confidence=0.7)
-    assert strict.rules == [rule for rule in result.rules if rule.confidence >= 0.7]
+    strict = rudsql.mine(flights, **question, min_confidence=0.6)
+    assert strict.rules == [rule for rule in result.rules if rule.confidence >= 0.6] != []
     assert strict.stats.candidates < result.stats.candidates
 
 
@@ -112,6 +112,17 @@ def test_a_connection_is_left_as_it_was_and_nothing_is_cached():
                 hierarchies={"attributes": {"g": {"define": {"bad": "error(g::TEXT)"}}}},
             )
         assert connection.execute(state).fetchall() == before
+
+
+def test_a_collation_merges_no_groups():
+    connection = duckdb.connect()
+    connection.execute("CREATE TABLE t (g TEXT COLLATE NOCASE, e ENUM ('x', 'y'), h INT)")
+    connection.execute("INSERT INTO t VALUES ('a', 'x', 1), ('A', 'x', 2), ('A', 'y', 2)")
+    found = counts(
+        rudsql.mine(connection, target="h", columns="g,g:prefix_1,e", max_attributes=1, **EVERYTHING)
+    )
+    assert found == {"": (3, 1), "g": (1, 1), "g:prefix_1": (1, 1), "e": (1, 0)}
+    assert [check.violating_groups for check in rudsql.check(connection, "g -> h", "e -> g").checks] == [0, 1]
 
 
 def test_where_and_query():

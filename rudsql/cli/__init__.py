@@ -1,5 +1,6 @@
 """The command line. Each command is one call of the library function of the same name."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -45,4 +46,9 @@ def _root(
 
 
 def main() -> None:
-    app(prog_name="rudsql")
+    # A run makes many objects and few cycles, so collecting as often as usual only costs time.
+    gc.set_threshold(200_000, 50, 50)
+    try:
+        app(prog_name="rudsql")
+    finally:
+        gc.freeze()  # or Python would search them all once more as it exits

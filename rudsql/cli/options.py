@@ -51,7 +51,9 @@ def every_command(
         list[str] | None, option("Files: a column's type, such as zip=VARCHAR.", "COL=TYPE")
     ] = None,
     sheet: Annotated[str | None, option("Files: the sheet of a workbook.", "NAME")] = None,
-    threads: Annotated[int | None, option("For the embedded engine.", "N")] = None,
+    threads: Annotated[
+        int | None, option("For the embedded engine; on PostgreSQL, connections.", "N")
+    ] = None,
     memory_limit: Annotated[str | None, option("For the embedded engine, such as 2GB.", "SIZE")] = None,
     max_fetch: Annotated[
         int | None, option("The most rows of aggregates to fetch from a warehouse.", "N")

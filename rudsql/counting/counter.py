@@ -104,7 +104,7 @@ class Counter:
         return Counter(self.root.thinned(rows), self.lattice)
 
     def cuboids(self, wanted: Sequence[Sequence[Level]]) -> Sequence[Sql | None]:
-        """For each list of levels, a subquery of its cells as values, from shared scans; None without scratch tables."""
+        """For each list of levels, its cells as values, from shared scans; None without scratch tables."""
         if not self._encoding:
             return [None] * len(wanted)
         root = self._encoding.root

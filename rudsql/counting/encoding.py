@@ -37,7 +37,7 @@ class Encoding:
             for field, place in word.places.items()
             if fields[field] & mask
         }
-        source, values = Sql(f"{cells} AS cells"), {}
+        source, values = Sql(f"{cells} AS cells"), dict[Level, Sql]()
         for mapping, alias in zip(self._mappings, numbered("mapping", len(self._mappings)), strict=True):
             names = zip(mapping.levels.values(), numbered("level", len(mapping.levels)), strict=True)
             if wanted := {level: name for level, name in names if level in levels}:

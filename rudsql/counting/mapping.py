@@ -24,7 +24,7 @@ _WEIGHT = Sql("src.rudsql_weight")
 
 @dataclass
 class Mapping:
-    """One attribute. Its table has level0, level1, ..., then key0, ..., and code0, ... for ranks and flags."""
+    """One attribute. Its table has level0, ..., key0, ..., and code0, ... for ranks and then flags."""
 
     levels: dict[int, Level]  # by position in the lattice
     extra_keys: tuple[Level, ...] = ()
@@ -48,7 +48,7 @@ class Mapping:
 
 @dataclass
 class Mapper:
-    """Builds the mapping tables and their `layout`, less the levels outside `keep` that lack `min_pairs` even alone."""
+    """Builds the mapping tables and their `layout`. Levels outside `keep` need `min_pairs` to get a field."""
 
     engine: Embedded
     table: Table
@@ -108,21 +108,18 @@ class Mapper:
         """A row for each value of the mapping's keys, from the source or from a finer table of values."""
         keys = mapping.keys
         columns = list(dict.fromkeys(level.rollup.column for level in mapping.levels.values()))
-        grouped = [key.rollup.column for key in keys if isinstance(key.rollup, Stored)]
-        examples = [
-            self.dialect.sql("$x" if column in grouped else "ANY_VALUE($x)", x=self.table.raw(column))
-            for column in columns
-        ]
+        values = [self.table.value(key) for key in keys]
+        examples = [x if x in values else Sql(f"ANY_VALUE({x})") for x in map(self.table.raw, columns)]
         return self.dialect.sql(
             "values.sql",
             examples=aliased(examples, [self.dialect.identifier(column.name) for column in columns]),
             weight=Sql(f"SUM({_WEIGHT})::BIGINT" if finer else "COUNT(*)"),
             source=self.table.source(keys, finer),
-            keys=[self.table.value(key) for key in keys],
+            keys=values,
         )
 
     def _thin_out(self, mappings: Sequence[Mapping]) -> None:
-        """Drops the weak levels of large mappings, finest first, so that the rest are worked out on fewer values."""
+        """Drops the weak levels of large mappings, finest first, so that the rest have fewer values."""
         while mappings := [mapping for mapping in mappings if mapping.levels and mapping.rows > _FEW_VALUES]:
             tested = [
                 (mapping, position)

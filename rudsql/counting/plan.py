@@ -16,12 +16,12 @@ from rudsql.model.bits import members
 
 _TIERS = 3  # of unions between the root and a wanted cuboid
 _MIN_SHRINK = 4  # how much smaller than its source a union must be
-_STATEMENT_CELLS = 500_000
+_STATEMENT_CELLS = 1_000_000
 _PLANNED_TOGETHER = 16_000  # planning is quadratic in this
 _WORTH_PLANNING = 20_000  # cells to regroup; for fewer, a plan costs more than it saves
 
 # The cost model. Its unit is one cell regrouped.
-_NEW_CELL = 4
+_NEW_CELL = 6
 _CACHED_CELLS = 80_000  # hashing into this many cells takes twice as long for each row
 _CACHED_DENSE_CELLS = 1_000_000  # the same for an array
 _SERVING = 2.5  # through further unions, k cuboids take this many times sqrt(k) passes
@@ -29,7 +29,7 @@ _SERVING = 2.5  # through further unions, k cuboids take this many times sqrt(k)
 # The size model. A field's weight is about the logarithm of how many cells it splits a cell into.
 _ENTROPY_ROWS = 512
 _RARE_CODES = 0.4  # how far the number of its codes counts, beside their entropy
-_CONCAVITY = 0.5  # fields are correlated, so each one adds less than the last
+_CONCAVITY = 0.6  # fields are correlated, so each one adds less than the last
 
 
 class Costs(NamedTuple):

@@ -62,6 +62,12 @@ class DuckDB(Dialect):
         return self.sql("(SELECT $lists)", lists=aliased(lists, names))
 
 
+class CollatedDuckDB(DuckDB):
+    """For the tables of a database. Unlike those of files and frames, their columns may have a collation."""
+
+    native: ClassVar = {**DuckDB.native, "text": '(CAST($x AS TEXT) COLLATE "binary")'}
+
+
 class Embedded(Engine):
     """With no connection it makes a private database, and runs statements side by side on cursors.
 
@@ -72,6 +78,8 @@ class Embedded(Engine):
 
     def __init__(self, options: Options, borrowed: duckdb.DuckDBPyConnection | None = None) -> None:
         self._borrowed = borrowed
+        if borrowed:
+            self.dialect = CollatedDuckDB()
         self._cleanup = ExitStack()
         self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
         self._frames: dict[str, object] = {}
@@ -117,6 +125,7 @@ class Embedded(Engine):
             )
         )
         self._in_every_session(self.dialect.sql("USE $name", name=name))
+        self.dialect = CollatedDuckDB()
 
     def source(self) -> Relation:
         if self.options.get("table") or self.options.get("query") or len(tables := self._tables()) != 1:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Unpack
@@ -12,18 +11,17 @@ from rudsql.counting.single_rule import SingleRule
 from rudsql.counting.table import Table
 from rudsql.counting.uses.decomposition import split
 from rudsql.counting.validation import validate
-from rudsql.engines.embedded import Embedded
 from rudsql.engines.sources import dialect_named
 from rudsql.errors import RudsqlError
 from rudsql.jobs.schema import Schema, read_hierarchies
 from rudsql.jobs.session import job, open_table
-from rudsql.model.columns import Column, Kind
+from rudsql.model.columns import Column
 from rudsql.model.lattice import RollupLattice
 from rudsql.model.levels import Level, with_nesting
 from rudsql.model.measures import Rule
 from rudsql.model.notation import parse_rule
 from rudsql.model.options import Hierarchies, Options
-from rudsql.model.rollups import Defined, Stored
+from rudsql.model.rollups import Stored
 from rudsql.output.uses.decompositions import DecomposeResult, refusal
 
 _OFFENDERS_SHOWN = 3
@@ -50,7 +48,6 @@ def decompose(
         # Each named column moves, also one that another rolls up to.
         rhs = list(dict.fromkeys(map(schema.level, parse_rule(str(rule))[1])))
         moved = _moved_columns(table, lhs, rhs)
-        rhs = [_exactly(table, level) for level in rhs]
         lattice = RollupLattice([*lhs, *rhs])
         validate(table, lattice.levels, null_is_value=True)
         counter = Counter.of(table, lattice, null_is_value=True)
@@ -86,17 +83,6 @@ def _moved_columns(table: Table, lhs: Sequence[Level], rhs: Sequence[Level]) -> 
     if len(moved) == len(table.columns):
         raise RudsqlError("Every column is on the right, so none would be left to hold the rows.")
     return moved
-
-
-def _exactly(table: Table, level: Level) -> Level:
-    """The embedded engine's `=` obeys a column's collation, and would store 'a' for 'A'."""
-    column = level.rollup.column
-    if column.kind is not Kind.TEXT or not isinstance(table.engine, Embedded):
-        return level
-    shape = 'CAST($x AS TEXT) COLLATE "binary"'
-    return replace(
-        level, rollup=Defined(column, table.dialect.sql(shape, x=table.dialect.identifier(column.name)))
-    )
 
 
 def _name_of(source: object, table: str | None) -> str:
