@@ -53,9 +53,13 @@ def workload(name, source, target):
 
 def shaped(name, rows, columns, values, target_values, skew):
     """Independent columns of `values` values. A skew above 1 makes the low values commoner."""
-    items = [f"floor({values} * random() ** {skew})::INT AS c{number}" for number in range(columns - 1)]
-    target = f"(c0 * 7 + c1 + floor({target_values} * random() ** 3))::INT % {target_values} AS target"
-    return datasets.from_query(f"{name}.parquet", f"SELECT {', '.join(items)}, {target} FROM range({rows})")
+
+    def drawn(column, count, power):
+        return f"floor({count} * (hash(i * 1000 + {column}) / 2 ** 64) ** {power})::INT"
+
+    items = [f"{drawn(number, values, skew)} AS c{number}" for number in range(columns - 1)]
+    items.append(f"(c0 * 7 + c1 + {drawn(columns, target_values, 3)}) % {target_values} AS target")
+    return datasets.from_query(f"{name}.parquet", f"SELECT {', '.join(items)} FROM range({rows}) t(i)")
 
 
 def shapes():
