@@ -179,7 +179,11 @@ class Counter:
                 if (fragments := self._fragments_for(cells)) > 1:
                     self._run_fragments(Statement(self.root, tree), batch, fragments)
                 else:
-                    statement = Statement(self.root, tree, self._pivot_for(batch) if tree.children else None)
+                    statement = Statement(
+                        self.root,
+                        tree,
+                        self._pivot_for(batch) if tree.children or cells > self.root.rows / 20 else None,
+                    )
                     asked.append(batch)
                     yield statement.sums(statement.classes(statement.cells(), batch), self._scale)
 

@@ -18,6 +18,7 @@ _TIERS = 3  # of unions between the root and a wanted cuboid
 _MIN_SHRINK = 4  # how much smaller than its source a union must be
 _STATEMENT_CELLS = 1_000_000
 _PLANNED_TOGETHER = 16_000  # planning is quadratic in this
+_FIELDS_WEIGHED = 48  # the most that a union may grow by
 _WORTH_PLANNING = 20_000  # cells to regroup; for fewer, a plan costs more than it saves
 
 # The cost model. Its unit is one cell regrouped.
@@ -28,6 +29,7 @@ _SERVING = 2.5  # through further unions, k cuboids take this many times sqrt(k)
 
 # The size model. A field's weight is about the logarithm of how many cells it splits a cell into.
 _ENTROPY_ROWS = 512
+_FEW_CELLS = 2500  # need no better estimate than their product
 _RARE_CODES = 0.4  # how far the number of its codes counts, beside their entropy
 _CONCAVITY = 0.6  # fields are correlated, so each one adds less than the last
 
@@ -59,6 +61,7 @@ class _Wanted:
     mask: int
     fields: list[int]
     weight: float
+    possible_cells: int
     guests: list["_Wanted"] = field(default_factory=list)  # wanted cuboids within this one
 
 
@@ -73,6 +76,7 @@ class Planner:
             for counts, size in zip(codes, sizes, strict=True)
         ]
         self._sizes = sizes
+        self._unplanned: list[_Wanted] = []
         self._lowest_bits = sum(mask & -mask for mask in fields)
         self._field_at = {(mask & -mask).bit_length() - 1: number for number, mask in enumerate(fields)}
 
@@ -80,13 +84,16 @@ class Planner:
         """Trees whose leaves are `masks`, each once. Each tree is one statement and one scan of the root."""
         ordered = sorted(masks)
         for start in range(0, len(ordered), _PLANNED_TOGETHER):
-            hosts = _outermost([self._wanted(mask) for mask in ordered[start : start + _PLANNED_TOGETHER]])
-            for tree in self._cover(hosts, None, _TIERS):
-                yield from self._split(tree)
+            self._unplanned = [self._wanted(mask) for mask in ordered[start : start + _PLANNED_TOGETHER]]
+            while self._unplanned:
+                hosts, self._unplanned = _outermost(self._unplanned), []
+                for tree in self._cover(hosts, None, _TIERS):
+                    yield from self._split(tree)
 
     def _wanted(self, mask: int) -> _Wanted:
         fields = self._fields_of(mask)
-        return _Wanted(mask, fields, sum(map(self._weights.__getitem__, fields)))
+        weight, most = sum(map(self._weights.__getitem__, fields)), prod(map(self._sizes.__getitem__, fields))
+        return _Wanted(mask, fields, weight, most)
 
     def _fields_of(self, mask: int) -> list[int]:
         return [self._field_at[bit] for bit in members(mask & self._lowest_bits)]
@@ -103,12 +110,12 @@ class Planner:
         fixed, each_row = (0.0, 1.0) if source else (self._costs.statement, self._costs.scan)
         while left:
             best_cost, best = inf, (0, 0.0)
-            for mask, weight, served in self._growth(wanted, holders, left):
-                cells = self._scaled(source, weight) if source else self._estimate(mask)
+            for union, served in self._growth(wanted, holders, left):
+                cells = self._scaled(source, union) if source else self._estimate(union)
                 count = served.bit_count()
                 if best[0] and cells * _MIN_SHRINK > rows and cells * count > fixed:
                     break
-                is_dense = not source and self._possible_cells(mask) <= self._costs.dense_cells
+                is_dense = not source and union.possible_cells <= self._costs.dense_cells
                 grouping = (
                     rows * each_row * min(1 + cells / (_CACHED_DENSE_CELLS if is_dense else _CACHED_CELLS), 6)
                 )
@@ -125,30 +132,29 @@ class Planner:
     def _tree(self, served: list[_Wanted], cells: float, tiers: int) -> Cuboid:
         if len(served) == 1:
             host = served[0]
-            within = [host, *host.guests] if host.guests else []
+            if cells * _MIN_SHRINK > self._rows and cells * len(host.guests) > self._costs.statement:
+                self._unplanned += host.guests  # the root serves them better
+                return Cuboid(host.mask, cells)
+            within, source = [host, *host.guests] if host.guests else [], (cells, host.weight)
             return Cuboid(
-                host.mask,
-                cells,
-                [Cuboid(each.mask, self._scaled((cells, host.weight), each.weight)) for each in within],
+                host.mask, cells, [Cuboid(each.mask, self._scaled(source, each)) for each in within]
             )
         whole = self._wanted(reduce(int.__or__, [each.mask for each in served]))
         source = (cells, whole.weight)
         if tiers and cells * len(served) > _WORTH_PLANNING:
             children = list(self._cover(served, source, tiers))
         else:
-            children = [self._tree([each], self._scaled(source, each.weight), 0) for each in served]
+            children = [self._tree([each], self._scaled(source, each), 0) for each in served]
         return children[0] if len(children) == 1 else Cuboid(whole.mask, cells, children)
 
     def _growth(
         self, wanted: list[_Wanted], holders: dict[int, int], left: int
-    ) -> Iterator[tuple[int, float, int]]:
-        """Ever larger unions around the heaviest cuboid left: their masks, weights and the cuboids within."""
+    ) -> Iterator[tuple[_Wanted, int]]:
+        """Ever larger unions around the heaviest cuboid left, each with the set of the cuboids within it."""
         seed = wanted[left.bit_length() - 1]
-        mask, weight, served = seed.mask, seed.weight, 0
+        mask, fields, weight, most, served = seed.mask, seed.fields, seed.weight, seed.possible_cells, 0
         outside = {
-            number: held & left
-            for number, held in holders.items()
-            if held & left and number not in seed.fields
+            number: held for number, all_ in holders.items() if (held := all_ & left) and number not in fields
         }
         while True:
             lack_one = lack_two = lack_three = 0  # at least that many fields
@@ -158,42 +164,41 @@ class Planner:
                 lack_one |= held
             if left & ~lack_one != served:
                 served = left & ~lack_one
-                yield mask, weight, served
+                yield _Wanted(mask, fields, weight, most), served
             if not outside:
                 return
-            near, next_to = lack_one & ~lack_two, lack_two & ~lack_three
+            near, next_to = left & lack_one & ~lack_two, left & lack_two & ~lack_three
             gains = {
                 number: ((held & near).bit_count() + 0.3 * (held & next_to).bit_count() + 0.01)
                 / self._weights[number]
                 for number, held in outside.items()
             }
-            for number in sorted(gains, key=gains.__getitem__, reverse=True)[: 1 + len(outside) // 24]:
-                mask, weight = mask | self._masks[number], weight + self._weights[number]
+            ranked = sorted(gains, key=gains.__getitem__, reverse=True)
+            for number in ranked[_FIELDS_WEIGHED:]:
+                left &= ~outside.pop(number)
+            # A wide union grows by several fields at once.
+            for number in ranked[: 1 + min(len(outside) // 12, (len(fields) - len(seed.fields)) // 4)]:
+                mask, fields = mask | self._masks[number], [*fields, number]
+                weight, most = weight + self._weights[number], most * self._sizes[number]
                 del outside[number]
 
-    def _scaled(self, source: tuple[float, float], weight: float) -> float:
+    def _scaled(self, source: tuple[float, float], part: _Wanted) -> float:
         """The cells of a part of a cuboid. The nearer that is to one row a cell, the less a part shrinks."""
-        cells, whole = source
-        return (
-            float(cells ** ((weight / whole) ** (_CONCAVITY * (1 - cells / self._rows)))) if weight else 1.0
-        )
+        cells, weight = source
+        share = (part.weight / weight) ** (_CONCAVITY * (1 - cells / self._rows)) if part.weight else 0
+        return min(float(cells**share), part.possible_cells)
 
-    def _possible_cells(self, mask: int) -> int:
-        return prod(self._sizes[number] for number in self._fields_of(mask))
-
-    def _estimate(self, mask: int) -> float:
-        """How many cells the whole root has, by Fisher's log series on the sample."""
-        most = min(self._rows, self._possible_cells(mask))
-        if not self._sample:
+    def _estimate(self, cuboid: _Wanted) -> float:
+        """How many cells it has in the whole root, by Fisher's log series on the sample."""
+        most = min(self._rows, cuboid.possible_cells)
+        if not self._sample or most <= _FEW_CELLS:
             return most
-        seen = list(Counter(map(mask.__and__, self._sample)).values())
+        seen = list(Counter(map(cuboid.mask.__and__, self._sample)).values())
         once, twice = seen.count(1), seen.count(2)
         if not once:
             return len(seen)
-        repeats = min(1.0, (2 * twice + 1) / once)
-        return min(
-            most, len(seen) + once / repeats * log1p(repeats * max(0, self._rows / len(self._sample) - 1))
-        )
+        repeats, unseen_rows = min(1.0, (2 * twice + 1) / once), max(0, self._rows / len(self._sample) - 1)
+        return min(most, len(seen) + once / repeats * log1p(repeats * unseen_rows))
 
     def _split(self, tree: Cuboid) -> Iterator[Cuboid]:
         """Repeats the scan where one statement would hold too many cells or cuboids."""

@@ -48,7 +48,7 @@ class Statement:
         self.keys = numbered("key", len(self.slots))
         self._measured = _OF_MEASURE if measured else ()
         self._wide = self._dialect.spell("count_type" if root.rows < _BIGINT_SQUARES else "wide_count_type")
-        self._is_grouped = measured or not tree.children or tree.cells <= root.rows / 2
+        self._is_grouped = measured or (tree.cells <= root.rows / 2 if tree.children else not pivot)
         self.nodes: dict[int, int] = {}  # the node of each leaf, by its mask
         self._depths = self._number_nodes()
 
