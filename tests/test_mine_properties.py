@@ -38,13 +38,15 @@ def test_the_plans_for_large_tables_give_the_same_rules(seed, monkeypatch):
     monkeypatch.setattr(Encoded, "costs", Costs(statement=20, scan=1, leaves=30, rehearse_above=0))
     monkeypatch.setattr("rudsql.counting.encoded.SAMPLE_ROWS", 12)
     monkeypatch.setattr("rudsql.counting.plan._WORTH_PLANNING", 0)
+    monkeypatch.setattr("rudsql.counting.plan._PLANNING_CELLS", 0)
     case = random_case(seed)
     question = random_question(case, seed)
     assert_same_rules(mined(case, **question).rules, case.rules(**question))
 
 
-@pytest.mark.parametrize("fragments", [False, True])
-def test_keys_wider_than_63_bits(fragments):
+@pytest.mark.parametrize(("fragments", "fields_weighed"), [(False, 48), (True, 48), (False, 4)])
+def test_keys_wider_than_63_bits(fragments, fields_weighed, monkeypatch):
+    monkeypatch.setattr("rudsql.counting.plan._FIELDS_WEIGHED", fields_weighed)
     rng, case = random.Random(7), Case()
     for number in range(18):
         values = [*range(18), *(rng.choice([None, *range(18)]) for _ in range(6))]

@@ -12,13 +12,14 @@ from math import inf, log, log1p, prod, sqrt
 from operator import and_
 from typing import NamedTuple
 
-from rudsql.model.bits import members
+from rudsql.model.bits import members, union
 
 _TIERS = 3  # of unions between the root and a wanted cuboid
 _MIN_SHRINK = 4  # how much smaller than its source a union must be
 _STATEMENT_CELLS = 1_000_000
 _PLANNED_TOGETHER = 16_000  # planning is quadratic in this
 _FIELDS_WEIGHED = 48  # the most that a union may grow by
+_PLANNING_CELLS = 1000  # what it costs to plan for one more cuboid
 _WORTH_PLANNING = 20_000  # cells to regroup; for fewer, a plan costs more than it saves
 
 # The cost model. Its unit is one cell regrouped.
@@ -83,6 +84,12 @@ class Planner:
     def plan(self, masks: Sequence[int]) -> Iterator[Cuboid]:
         """Trees whose leaves are `masks`, each once. Each tree is one statement and one scan of the root."""
         ordered = sorted(masks)
+        if self._rows <= _PLANNING_CELLS and len(self._masks) > _FIELDS_WEIGHED:
+            # Few rows and many fields: one statement for many cuboids beats any union.
+            for start in range(0, len(ordered), self._costs.leaves):
+                some = ordered[start : start + self._costs.leaves]
+                yield Cuboid(union(some), self._rows, [Cuboid(mask, self._rows) for mask in some])
+            return
         for start in range(0, len(ordered), _PLANNED_TOGETHER):
             self._unplanned = [self._wanted(mask) for mask in ordered[start : start + _PLANNED_TOGETHER]]
             while self._unplanned:
@@ -110,12 +117,12 @@ class Planner:
         fixed, each_row = (0.0, 1.0) if source else (self._costs.statement, self._costs.scan)
         while left:
             best_cost, best = inf, (0, 0.0)
-            for union, served in self._growth(wanted, holders, left):
-                cells = self._scaled(source, union) if source else self._estimate(union)
+            for grown, served in self._growth(wanted, holders, left):
+                cells = self._scaled(source, grown) if source else self._estimate(grown)
                 count = served.bit_count()
                 if best[0] and cells * _MIN_SHRINK > rows and cells * count > fixed:
                     break
-                is_dense = not source and union.possible_cells <= self._costs.dense_cells
+                is_dense = not source and grown.possible_cells <= self._costs.dense_cells
                 grouping = (
                     rows * each_row * min(1 + cells / (_CACHED_DENSE_CELLS if is_dense else _CACHED_CELLS), 6)
                 )
@@ -139,9 +146,9 @@ class Planner:
             return Cuboid(
                 host.mask, cells, [Cuboid(each.mask, self._scaled(source, each)) for each in within]
             )
-        whole = self._wanted(reduce(int.__or__, [each.mask for each in served]))
+        whole = self._wanted(union(each.mask for each in served))
         source = (cells, whole.weight)
-        if tiers and cells * len(served) > _WORTH_PLANNING:
+        if tiers and (cells - _PLANNING_CELLS) * len(served) > _WORTH_PLANNING:
             children = list(self._cover(served, source, tiers))
         else:
             children = [self._tree([each], self._scaled(source, each), 0) for each in served]
