@@ -60,6 +60,11 @@ def test_the_guided_top_ten_hold_nine_of_the_exhaustive(weather, monkeypatch, sc
     assert len({*found.rules} & {*best.rules}) >= 9
 
 
+def test_an_exploration_that_meets_its_limit_says_so(flights):
+    result = rudsql.mine(flights, target="carrier", max_candidates=5)
+    assert (result.complete, result.stats.candidates) == (False, 5)
+
+
 def test_flights_carrier_has_the_tail_number_alone(flights):
     rules = rudsql.mine(flights, target="carrier", columns="tailnum,flight,origin,dest,month").rules
     assert ("tailnum",) in [rule.lhs for rule in rules[:3]]

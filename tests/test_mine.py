@@ -125,6 +125,17 @@ def test_a_collation_merges_no_groups():
     assert [check.violating_groups for check in rudsql.check(connection, "g -> h", "e -> g").checks] == [0, 1]
 
 
+def test_a_large_file_kept_on_disk_gives_the_same_rules(tmp_path, monkeypatch, caplog):
+    rows = "SELECT i % 7 AS a, 'v' || i % 11 AS b, i % 77 // 30 AS h FROM range(130000) t(i)"
+    duckdb.sql(rows).write_csv(str(path := tmp_path / "large.csv"))
+    in_memory = rudsql.mine(path, target="h", **EVERYTHING).rules
+    monkeypatch.setattr("rudsql.engines.files.loading._LARGE_BYTES", 0)
+    with caplog.at_level("DEBUG", "rudsql"):
+        assert rudsql.mine(path, target="h", **EVERYTHING).rules == in_memory
+    assert "rudsql_disk" in caplog.text
+    assert in_memory[0].holds
+
+
 def test_where_and_query():
     assert counts(rudsql.mine(pa.table(SMALL), target="h", where="g = 'b'", **EVERYTHING))["g"] == (1, 0)
     doubled = "FROM source UNION ALL FROM source"

@@ -31,11 +31,11 @@ def test_fragments_give_the_same_rules(seed):
 
 @pytest.mark.parametrize("seed", range(200, 220))
 def test_the_plans_for_large_tables_give_the_same_rules(seed, monkeypatch):
-    """Dropped levels, a rehearsal and many unions, all on a table that a brute force can check."""
+    """Dropped levels, a forecast and many unions, all on a table that a brute force can check."""
     monkeypatch.setattr(mapping, "_FEW_VALUES", 0)
     monkeypatch.setattr(mapping, "_CHEAP_KEYS", 0)
     monkeypatch.setattr(encoding, "_JOINS_TOGETHER", 2)
-    monkeypatch.setattr(Encoded, "costs", Costs(statement=20, scan=1, leaves=30, rehearse_above=0))
+    monkeypatch.setattr(Encoded, "costs", Costs(statement=20, scan=1, leaves=30, forecast_above=0))
     monkeypatch.setattr("rudsql.counting.encoded.SAMPLE_ROWS", 12)
     monkeypatch.setattr("rudsql.counting.plan._WORTH_PLANNING", 0)
     monkeypatch.setattr("rudsql.counting.plan._PLANNING_CELLS", 0)

@@ -29,7 +29,7 @@ class Encoded(Root):
     is_clear = "$key & $selector = 0"
     shares_cells = True
     engine: Embedded
-    costs = Costs(statement=700_000, scan=0.6, leaves=4000, rehearse_above=32 * SAMPLE_ROWS)
+    costs = Costs(statement=700_000, scan=0.6, leaves=4000, forecast_above=32 * SAMPLE_ROWS)
 
     def __init__(
         self, engine: Embedded, layout: Layout, table: Sql, rows: int, *, measured: bool = False

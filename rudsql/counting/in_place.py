@@ -43,7 +43,7 @@ class InPlace(Root):
             dialect.sql(shape, counts=[Sql("COUNT(*)"), *counts], source=table.source(lattice.levels))
         )
         fixed = engine.statement_cells + _READING * self.rows
-        self.costs = Costs(fixed, scan=1.0, leaves=engine.most_cuboids, rehearse_above=2 * SAMPLE_ROWS)
+        self.costs = Costs(fixed, scan=1.0, leaves=engine.most_cuboids, forecast_above=2 * SAMPLE_ROWS)
         flags = {witness: 0 for witness, rows in zip(witnesses, known, strict=True) if rows < self.rows}
         for position, level in enumerate(lattice.levels):
             if flags.get(witness := level.null_witness) == 0:

@@ -41,7 +41,7 @@ class Costs(NamedTuple):
     statement: float
     scan: float  # for each row of the root
     leaves: int  # the most cuboids to ask for in one statement
-    rehearse_above: int  # rows, for a search on the sample to pay
+    forecast_above: int  # rows, for a search on the sample to pay
     dense_cells: int = 0  # up to so many possible cells, a scan counts in an array
 
 

@@ -23,7 +23,7 @@ def count_ahead(
     counter, root = ledger.counter, ledger.counter.root
     support = float(min((goal.min_support for goal in goals), default=0))
     if (
-        root.rows < root.costs.rehearse_above
+        root.rows < root.costs.forecast_above
         or support * _MAX_PAIRS < _FEWEST_AT_THRESHOLD
         or len(root.sample) < 2
     ):

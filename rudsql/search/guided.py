@@ -38,7 +38,7 @@ class Exploration:
             walk(self._ledger, list(self._goals.values()), self._max_attributes, self._visit)
         else:
             self._count_singles()
-            if not self._follow_scout():
+            if not self._ledger.stopped and not self._follow_scout():
                 self._grow()
             # A rule is listed only after its other levels, and its parts, had their chance.
             while self._try(self._rivals(self._listed()[: self._top])):
@@ -92,6 +92,7 @@ class Exploration:
         scout._count_singles()
         scout._grow()
         self._ledger.cut_by |= scout._ledger.cut_by
+        self._ledger.stopped = scout._ledger.stopped
         self._scouted = scout._ledger.counted
         leads = scout._listed()
         for start in range(0, min(len(leads), 5 * self._top), self._top):

@@ -15,7 +15,7 @@ from rudsql.model.levels import Level, with_nesting
 
 _LEVELS_TOGETHER = 40
 _WORDS_TOGETHER = 3000  # of the masks in one statement, whose length some engines limit
-_COSTS = Costs(statement=0, scan=1, leaves=_WORDS_TOGETHER, rehearse_above=0)  # all trees share a statement
+_COSTS = Costs(statement=0, scan=1, leaves=_WORDS_TOGETHER, forecast_above=0)  # all trees share a statement
 _NODE = Sql("cells.node")
 
 
