@@ -239,7 +239,7 @@ def test_ctrl_c_cancels_on_the_server(warehouse):
         slow = "SELECT id AS a, id AS b FROM range(1000000000000000) WHERE HASH(id) + id = -3000000000"
     threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        rudsql.check(**digits, query=slow, rules=["a -> b"])
+        rudsql.check(**digits, query=slow, rules=["a -> b"], timeout=120)
     assert warehouse.execute(f"SELECT COUNT(*) FROM {name}")[0][0] == 2000
 
 
