@@ -4,14 +4,21 @@ from collections.abc import Sequence
 from typing import Literal, Unpack
 
 from rudsql.commands.having import Having
+from rudsql.commands.saving import meaning_of, unsavable
 from rudsql.commands.schema import Schema, read_hierarchies
 from rudsql.commands.session import command, open_table
 from rudsql.cuboids.tallies import Tallies
 from rudsql.errors import RudsqlError
+from rudsql.model.cells import Cells, CellSpace
 from rudsql.model.constraints import Tallied
+from rudsql.model.kinds import RuleKind, kind_of
 from rudsql.model.levels import Level, by_attribute, with_nesting
-from rudsql.model.options import Hierarchies, Keywords, Names, Options, one_of
-from rudsql.results.borders import Borders
+from rudsql.model.notation import parse_statement
+from rudsql.model.options import Hierarchies, Keywords, Names, Nulls, Options, null_is_value, one_of
+from rudsql.queries.conditional import condition_writer
+from rudsql.queries.single_rule import SingleRule
+from rudsql.results.borders import NO_RULES, Borders, Conditional
+from rudsql.results.rules_file import is_rules_file
 from rudsql.results.solutions import Listing
 from rudsql.search.borders import SolutionSpace
 from rudsql.search.levelwise import FreeCells
@@ -26,10 +33,12 @@ def borders(
     source: object,
     *,
     having: str | Sequence[str] = (),
+    holds: str | None = None,
     dimensions: Names | None = None,
     exclude: Names | None = None,
     hierarchies: Hierarchies | None = None,
     max_attributes: int | None = None,
+    nulls: Nulls | None = None,
     empty_cells: bool = False,
     show: Show = "borders",
     order_by: str | None = None,
@@ -38,19 +47,24 @@ def borders(
 ) -> Borders:
     """Finds the most general and the most specific cells that pass every constraint in `having`.
 
-    A cell gives each of the `dimensions` a value or ALL, as in GROUP BY CUBE.
+    A cell gives each of the `dimensions` a value or ALL, as in GROUP BY CUBE. With `holds`, it passes
+    only if that rule holds exactly on its rows.
     """
     one_of("show", show, Show)
-    if not (texts := [having] if isinstance(having, str) else list(having)):
+    if not (texts := [having] if isinstance(having, str) else list(having)) and not holds:
         raise RudsqlError("Say which cells to find, such as with --having 'count(*) >= 100'.")
     options = Options.of(keywords)
+    if is_rules_file(options.output) and not holds:
+        raise RudsqlError(NO_RULES)
 
     with open_table(source, options, read_hierarchies(hierarchies)) as schema:
         table = schema.table
         asked = Having(table, texts)
+        rule = _rule(schema, str(holds), nulls or "distinct") if holds else None
+        counted = asked.add_rule(rule) if rule else table
         ordering = asked.ordering(order_by) if order_by else (Tallied(0), True)
         levels = _dimensions(schema, dimensions, exclude, asked.constrained, empty_cells=empty_cells)
-        tallies = Tallies(table, asked.tallies, asked.constraints)
+        tallies = Tallies(counted, asked.tallies, asked.constraints)
         search = FreeCells(tallies, asked.constraints, max_attributes)
         search.search(levels, max_candidates)
         solutions = SolutionSpace(search, empty_cells=empty_cells, max_cells=max_candidates)
@@ -63,6 +77,7 @@ def borders(
             rows=int(tallies.of_table[0]),
             settings={
                 "having": texts,
+                "holds": rule and rule.text,
                 "dimensions": [level.label for level in levels],
                 "max_attributes": max_attributes,
                 "empty_cells": empty_cells,
@@ -81,10 +96,37 @@ def borders(
             measures=list(asked.measures),
             left_out=[name for name in schema.left_out if name not in asked.constrained],
             membership=solutions.membership(general, specific or {}, convex="neither" not in trends.values()),
+            conditional=_conditional(schema, rule, solutions.space, general) if rule else None,
             stopped=search.stopped and f"{search.stopped} {_advice(tallies)}",
             columns=table.columns,
             stats=table.engine.stats(search.counted),
         )
+
+
+def _rule(schema: Schema, text: str, nulls: str) -> SingleRule:
+    statement = parse_statement(text, schema.table.columns)
+    if statement.where:
+        raise RudsqlError("--holds finds the rule's `where` itself. To pick rows, use --where.")
+    if not statement.table:
+        lhs, rhs = schema.sides(statement)
+        if kind_of(rhs) is not RuleKind.WITHIN:
+            return SingleRule(schema.table, lhs, rhs, null_is_value=null_is_value(nulls))
+    raise RudsqlError("--holds takes a dependency or a key, such as 'zip -> city' or 'id -> *'.")
+
+
+def _conditional(schema: Schema, rule: SingleRule, space: CellSpace, general: Cells) -> Conditional:
+    meaning = meaning_of(schema, "equal" if rule.null_is_value else "distinct")
+    cells = [
+        space.values(key)
+        for key, totals in sorted(general.items(), key=lambda cell: (-cell[1][0], cell[0] or 0))
+        if key is not None and totals[0]
+    ]
+    try:
+        write = condition_writer(schema.table, list({level: None for cell in cells for level in cell}))
+        texts = [f"{rule.text} where {write(cell)}" if cell else rule.text for cell in cells]
+    except RudsqlError as error:
+        meaning, texts = unsavable(meaning, error), []
+    return Conditional(texts, {level.attribute for level in rule.levels}, meaning)
 
 
 def _dimensions(

@@ -57,6 +57,7 @@ NEEDS = (
         lambda call: call.command != "mine" or not call.has("min_confidence", "min_mu_plus", "exact"),
         "with a threshold, which lists every rule that passes",
     ),
+    Need("nulls", lambda call: call.command != "borders" or call.has("holds"), "without --holds RULE"),
     Need("formulas", _writes_rows_as_csv, "unless rows are written as CSV or TSV"),
     Need("fetch", _prints_fetched_rows, "unless --format csv or jsonl prints the rows of a warehouse"),
     Need("report", lambda call: call.command not in ("sql", "init"), "for a command that gives only text"),

@@ -14,7 +14,7 @@ from rudsql.model import documents
 from rudsql.model.columns import Sql, spelled
 from rudsql.model.documents import RulesFile, RuleSpec
 from rudsql.model.kinds import Referenced
-from rudsql.model.levels import ROW, Level, finest, with_nesting, write_rule
+from rudsql.model.levels import Level, with_nesting, write_rule
 from rudsql.model.limits import Limits
 from rudsql.model.measures import Share, parse_share
 from rudsql.model.notation import Statement, flag, parse_statement, quote, unquote, write_side
@@ -87,19 +87,14 @@ class Rulebook:
         guards = []
         for text, limits, folder in self._wanted:
             statement = parse_statement(text, table.columns)
-            rows, lhs = passing(statement.where), list(map(schema.level, statement.lhs))
-            nulls_equal, rhs = self.null_is_value and not statement.table, [ROW]
+            rows, nulls_equal = passing(statement.where), self.null_is_value and not statement.table
             if statement.table:
+                lhs = list(map(schema.level, statement.lhs))
                 rows, found = _reference(schema, rows, lhs, statement, folder, rows_of)
-                rhs, written = (
-                    [found],
-                    f"{write_side(level.written for level in lhs)} references {found.label}",
-                )
+                rhs: list[Level] = [found]
+                written = f"{write_side(level.written for level in lhs)} references {found.label}"
             else:
-                lhs, rhs = (
-                    finest(lhs),
-                    rhs if statement.rhs == [ROW.written] else schema.right_side(statement.rhs),
-                )
+                lhs, rhs = schema.sides(statement)
                 written = write_rule(lhs, rhs)
             written += f" where {statement.where}" if statement.where else ""
             rule = SingleRule(rows, lhs, rhs, null_is_value=nulls_equal, text=written)

@@ -11,6 +11,8 @@ from sqlglot import exp
 from rudsql.errors import RudsqlError, unknown
 from rudsql.model.columns import Sql, spelled
 from rudsql.model.constraints import ROWS, Constraint, Function, Moment, Operation, Tallied, Tally, Term
+from rudsql.queries.conditional import with_classes
+from rudsql.queries.single_rule import SingleRule
 from rudsql.queries.table import ALIAS, Table
 
 _MAX_PARTS = 300  # of one text, outside its aggregates
@@ -38,6 +40,17 @@ class Having:
         self.read: set[str] = set()
         self.constraints = [each for text in texts for each in self._constraints(self._parse(text))]
         self.constrained = frozenset(self.read)
+
+    def add_rule(self, rule: SingleRule) -> Table:
+        """Has a cell pass only if the rule holds on its rows. The tallies are then of the table returned."""
+        table, *tallies = with_classes(rule)
+        classes, cells = (Tallied(len(self.tallies) + each) for each in (0, 1))
+        self.tallies += tallies
+        self.constraints.append(Constraint(f"{rule.text} holds", classes, ">=", cells, "monotone"))
+        self.constrained |= {
+            name for each in rule.levels for name in (each.attribute, each.rollup.column.name)
+        }
+        return table
 
     def ordering(self, text: str) -> tuple[Term, bool]:
         """The measure of `--order-by`, and whether the greatest comes first: it does unless ASC is given."""

@@ -1,10 +1,10 @@
 """`mine`: the roll-up dependencies that hold in a table."""
 
-from dataclasses import replace
 from fractions import Fraction
 from typing import Unpack
 
 from rudsql.commands.problem import Problem
+from rudsql.commands.saving import meaning_of
 from rudsql.commands.schema import read_hierarchies
 from rudsql.commands.session import command, open_table
 from rudsql.errors import RudsqlError
@@ -13,10 +13,7 @@ from rudsql.model.levels import ROW, by_attribute, finest
 from rudsql.model.measures import Share, parse_share
 from rudsql.model.notation import flag, parse_list
 from rudsql.model.options import Hierarchies, Keywords, Names, Nulls, Options, null_is_value, one_of
-from rudsql.queries.harmless import harmless
-from rudsql.queries.table import Table
 from rudsql.results.rules import MineResult, Miss
-from rudsql.results.rules_file import Meaning, is_rules_file
 from rudsql.search.exact import ExactSearch
 from rudsql.search.exploring import Exploration
 from rudsql.search.state import MAX_CANDIDATES, Found
@@ -78,9 +75,7 @@ def mine(
 
     with open_table(source, options, specs) as schema:
         table = schema.table
-        # A callback would keep the result from being pickled.
-        saved = replace(options, progress=None)
-        meaning = Meaning(saved, nulls, schema.specs or {}, _unsavable(table, options))
+        meaning = meaning_of(schema, nulls)
         wants_keys = ROW.label in parse_list(target or ()) and ROW.label not in table.columns
         if wants_keys and (not is_exact or len(parse_list(target or ())) > 1):
             raise RudsqlError("The target * asks for keys. Give it alone, with --exact.")
@@ -150,18 +145,6 @@ def mine(
             columns=table.columns,
             stats=table.engine.stats(state.counted),
         )
-
-
-def _unsavable(table: Table, options: Options) -> str | None:
-    """Why `check` would not take `where` from a rules file. For such an `output`, that stops the run now."""
-    try:
-        if options.where:
-            harmless(options.where, "A --where that is saved with rules", table.dialect, table.columns)
-    except RudsqlError as error:
-        if is_rules_file(options.output):
-            raise
-        return str(error)
-    return None
 
 
 def _order(found: Found) -> tuple[int, float, int, int, int]:

@@ -12,8 +12,8 @@ from rudsql.model.columns import NUMBERS, TIMES, Column, Kind, Relation, spelled
 from rudsql.model.documents import AttributeSpec, HierarchyFile
 from rudsql.model.hierarchy import declared_levels
 from rudsql.model.kinds import Near
-from rudsql.model.levels import Level, finest
-from rudsql.model.notation import parse_level, parse_list, parse_rule, split_at
+from rudsql.model.levels import ROW, Level, finest
+from rudsql.model.notation import Statement, parse_level, parse_list, parse_rule, split_at
 from rudsql.model.options import Hierarchies, Names
 from rudsql.model.rollups import Lookup, Stored, built_in
 from rudsql.queries.harmless import harmless
@@ -110,6 +110,11 @@ class Schema:
         kind = self.table.kinds([level])[level]
         is_empty = kind not in NUMBERS | TIMES and rows_with(self.table, [[level]]) == [0]
         return [Near.around(level, width or "", kind, is_empty=is_empty)]
+
+    def sides(self, rule: Statement) -> tuple[list[Level], list[Level]]:
+        """Of a dependency or a key."""
+        rhs = [ROW] if rule.rhs == [ROW.written] else self.right_side(rule.rhs)
+        return finest(map(self.level, rule.lhs)), rhs
 
     def rule(self, text: str) -> tuple[list[Level], list[Level]]:
         lhs, rhs = (finest(map(self.level, side)) for side in parse_rule(text))

@@ -33,7 +33,7 @@ _OUTPUT_SUFFIXES = {  # none means any
     "init": (),
     "sql": (),
     "check": (*TABLE_SUFFIXES, ".txt", ".xml"),
-    "mine": (*TABLE_SUFFIXES, ".txt", ".yaml", ".yml"),
+    **dict.fromkeys(("mine", "borders", "profile"), (*TABLE_SUFFIXES, ".txt", ".yaml", ".yml")),
     "decompose": (*TABLE_SUFFIXES, ".txt", ".sql"),
     "predict": TABLE_SUFFIXES,
 }

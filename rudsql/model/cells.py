@@ -76,6 +76,11 @@ class CellSpace:
         named = [level for level in with_nesting(finest(fields)) if level in fields]
         return [fields[level] for level in sorted(named, key=self._places.__getitem__)]
 
+    def values(self, key: Key) -> dict[Level, Any]:
+        """Those that it takes to name a cell."""
+        fields = self.written(self.mask_of(key))
+        return {level: values[((key & mask) >> shift) - 1] for level, mask, shift, values in fields}
+
     def by_mask(self, keys: Iterable[Key]) -> dict[Mask, list[Key]]:
         cuboids, tops, lower = defaultdict(list), self._tops, self._lower
         for key in keys:

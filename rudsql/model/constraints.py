@@ -97,6 +97,7 @@ class Constraint(NamedTuple):
     greater: Term
     comparison: str
     lesser: Term
+    known_trend: Trend | None = None  # where its terms alone do not show it
 
     def holds(self, totals: Totals, profiles: Sequence[Profile]) -> bool:
         left, right = (value_of(side, totals, profiles) for side in (self.greater, self.lesser))
@@ -116,6 +117,8 @@ class Constraint(NamedTuple):
 
     def trend(self, profiles: Sequence[Profile]) -> Trend:
         """Antimonotone if a cell that fails has no specialization that passes (Definition 3.1)."""
+        if self.known_trend:
+            return self.known_trend
         if self.comparison == "<>" or (margin := self.margin(profiles)) is None:
             return "neither"
         slopes = {

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rudsql.errors import RudsqlError, unknown
 from rudsql.model.constraints import Trend
 from rudsql.model.cube import ALL
+from rudsql.model.documents import RuleSpec
 from rudsql.model.levels import Level
 from rudsql.model.notation import unused_name
+from rudsql.model.options import FilePath
 from rudsql.results import files
 from rudsql.results.result import Result, abridged
+from rudsql.results.rules_file import Meaning, is_rules_file
 from rudsql.results.solutions import Solution as Solution
 from rudsql.results.values import counted, plain, shown
 from rudsql.results.views import Page, View
@@ -22,6 +26,15 @@ _MAX_LEVEL_COLUMNS = 5  # a table of more names each cell's values in one column
 _MAX_HEADING = 20
 _EMPTY_TUPLE = "EMPTY"
 _TRENDS = {"antimonotone": "Antimonotone", "monotone": "Monotone", "neither": "Neither, so no pruning"}
+NO_RULES = "Only the cells of --holds can be saved as rules. Give --holds RULE, or another suffix."
+
+
+class Conditional(NamedTuple):
+    """The rule of `holds`, once for each most general cell."""
+
+    rules: list[str]
+    attributes: set[str]
+    meaning: Meaning
 
 
 @dataclass(kw_only=True, repr=False)
@@ -35,6 +48,7 @@ class Borders(Result):
     measures: list[str]
     left_out: list[str]
     membership: Callable[[Mapping[str, Any] | None], bool]
+    conditional: Conditional | None = None
 
     @property
     def convex(self) -> bool:
@@ -72,6 +86,16 @@ class Borders(Result):
         if format in ("csv", "tsv"):
             return files.table_bytes(self._table(_as_text), format)
         return super().render(format)
+
+    def _write(self, path: FilePath) -> None:
+        """Also takes `.yaml`, for a rules file that `check` reads."""
+        if not is_rules_file(path):
+            return super()._write(path)
+        if not self.conditional:
+            raise RudsqlError(NO_RULES)
+        rules, attributes, meaning = self.conditional
+        guards = [RuleSpec(rule, min_coverage=0) for rule in rules]  # a batch may have no row in a cell
+        return files.write_text(meaning.with_guards(guards, attributes, self.stopped, Path(path)), path)
 
     def views(self) -> list[View]:
         if self.cells is not None:

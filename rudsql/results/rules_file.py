@@ -1,4 +1,4 @@
-"""Saves what `mine` found as a rules file that `check` reads with no further option."""
+"""Saves what a search found as a rules file that `check` reads with no further option."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +11,7 @@ import msgspec
 from rudsql import inputs
 from rudsql.errors import LimitReached, RudsqlError
 from rudsql.model import documents
-from rudsql.model.documents import AttributeSpec, RulesFile
+from rudsql.model.documents import AttributeSpec, RulesFile, RuleSpec
 from rudsql.model.limits import guard
 from rudsql.model.measures import Rule
 from rudsql.model.notation import parse_level
@@ -26,7 +26,7 @@ class Meaning:
     options: Options
     nulls: str
     attributes: Mapping[str, AttributeSpec]
-    refusal: str | None  # why `check` would not take this from a file
+    refusal: str | None = None  # why `check` would not take this from a file
     inferred: Mapping[str, object] = field(default_factory=lambda: inputs.current().inferred)
 
     def rules_file(
@@ -34,11 +34,17 @@ class Meaning:
     ) -> str:
         """Each rule gets its limits from its measures on a table of so many rows."""
         guards = [guard(rule.text, rule, rows) for rule in rules if rule.covered_rows]
+        used = {parse_level(label, columns)[0] for rule in rules for label in (*rule.lhs, *rule.rhs)}
+        return self.with_guards(guards, used, stopped, path)
+
+    def with_guards(
+        self, guards: Sequence[RuleSpec], used: Collection[str], stopped: str | None, path: Path
+    ) -> str:
+        """The text of the file. `used` has the attributes that the rules name."""
         if self.refusal:
             raise RudsqlError(self.refusal)
         if stopped and not guards:
             raise LimitReached(f"{stopped} It had found no rule, so nothing was written to {path}.")
-        used = {parse_level(label, columns)[0] for rule in rules for label in (*rule.lhs, *rule.rhs)}
         options = self.options
         read = {**options.read, "inferred": self.inferred}
         stored = RulesFile(
