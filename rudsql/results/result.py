@@ -26,6 +26,7 @@ class Result(ABC):
     stopped: str | None = None  # the limit that ended the search early
     files_read: inputs.Inputs = field(default_factory=inputs.current, compare=False)
     inferred: Mapping[str, Inferred] = field(default_factory=lambda: inputs.current().inferred)
+    scope: Mapping[str, str] = field(default_factory=dict, compare=False)  # its page states these options
 
     @property
     def complete(self) -> bool:
@@ -87,7 +88,7 @@ class Result(ABC):
         from rudsql.results.report import write_report
 
         with scrubbing_errors(path), inputs.guarding(self.files_read):
-            write_report(self.page(), self.stopped, path)
+            write_report(self.page(), self.scope, self.stopped, path)
 
     def reading_notes(self) -> list[str]:
         return [self._types_note(), *([inferred_note(self.inferred)] if self.inferred else [])]

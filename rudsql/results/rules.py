@@ -10,6 +10,7 @@ from rudsql.model.measures import MEASURES, Rule
 from rudsql.model.notation import flag, parse_level, parse_rule, write_side
 from rudsql.model.options import FilePath
 from rudsql.results.files import write_text
+from rudsql.results.headings import BASELINE, CONFIDENCE, COVERAGE, GROUPS, MU_PLUS, SUPPORT
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules_file import Meaning, is_rules_file
 from rudsql.results.values import counted, percent, share
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _ATTRIBUTES_SHOWN = 48  # for each target
 _OWN = "own value"
 _COUNTS = ("pairs", "agreeing_pairs", "covered_rows", "groups")
-_HEADERS = ("conf.", "base", "mu+", "support", "groups", "cover")
+_HEADERS = (CONFIDENCE, BASELINE, MU_PLUS, SUPPORT, GROUPS, COVERAGE)
 
 
 class Miss(NamedTuple):

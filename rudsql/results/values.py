@@ -4,13 +4,27 @@ import math
 import re
 from datetime import date, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from rudsql.model.columns import ENDLESS, ExactTime
 from rudsql.model.levels import Level
 from rudsql.model.rollups import Calendar
 
 _RESERVED = {"ALL", "NULL", "*"}
+
+
+class Shown(str):
+    """The text of a table's cell, which a page sorts by `value`. None sorts last.
+
+    Plain text sorts as text, or as a number if it is one, such as 12,345.
+    """
+
+    value: Any
+
+    def __new__(cls, text: str, value: Any = None) -> Self:
+        cell = super().__new__(cls, text)
+        cell.value = value
+        return cell
 
 
 def plain(value: Any) -> Any:
@@ -52,12 +66,16 @@ def level_value(level: Level, value: Any) -> Any:
     return int(value) if level.bounds(value) and abs(value) < 2**63 else value
 
 
-def shown(value: Any, level: Level | None = None) -> str:
+def shown(value: Any, level: Level | None = None) -> Shown:
     """A value for a table. Text is quoted where it could pass for something else.
 
     >>> print(*map(shown, [None, "NULL", "", "ALL", "a b", 2.5]))
     NULL 'NULL' '' 'ALL' a b 2.5
     """
+    return Shown(_written(value, level), value)
+
+
+def _written(value: Any, level: Level | None) -> str:
     if value is None:
         return "NULL"
     if level and (bounds := level.bounds(value)):
@@ -80,23 +98,27 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
-def share(value: float) -> str:
+def share(value: float | None) -> Shown:
     """A share in few characters, never rounded to 0 or 1.
 
-    >>> [share(value) for value in (0, 0.00008, 0.54336, 0.9997, 0.999999, 1)]
-    ['0', '8.0e-5', '0.543', '0.9997', '>0.9999', '1']
+    >>> [share(value) for value in (0, 0.00008, 0.54336, 0.9997, 0.999999, 1, None)]
+    ['0', '8.0e-5', '0.543', '0.9997', '>0.9999', '1', '-']
     """
-    if value in (0, 1):
-        return f"{value:.0f}"
-    if value < 0.001:
-        return f"{value:.1e}".replace("e-0", "e-")
-    if value < 0.9995:
-        return f"{value:.3f}"
-    return f"{value:.4f}" if value < 0.99995 else ">0.9999"
+    if value is None:
+        text = "-"
+    elif value in (0, 1):
+        text = f"{value:.0f}"
+    elif value < 0.001:
+        text = f"{value:.1e}".replace("e-0", "e-")
+    elif value < 0.9995:
+        text = f"{value:.3f}"
+    else:
+        text = f"{value:.4f}" if value < 0.99995 else ">0.9999"
+    return Shown(text, value)
 
 
-def percent(value: float) -> str:
-    return f"{math.floor(round(value * 100, 9))}%" if value >= 0.01 or not value else "<1%"
+def percent(value: float) -> Shown:
+    return Shown(f"{math.floor(round(value * 100, 9))}%" if value >= 0.01 or not value else "<1%", value)
 
 
 def counted(number: int, noun: str) -> str:

@@ -13,23 +13,25 @@ class View(NamedTuple):
     """A table for people, with a line above it and notes below. A terminal and a notebook both show these."""
 
     title: str
-    headers: Sequence[str] = ()
-    rows: Sequence[Sequence[str]] = ()
+    headers: Sequence[str] = ()  # a `Heading` has a meaning too
+    rows: Sequence[Sequence[str]] = ()  # a `Shown` has a value to sort by too
     text_columns: int = 1  # those after them hold figures
     notes: Sequence[str] = ()
     sql: str = ""  # shown as it is, to be copied
 
 
 class Chart(NamedTuple):
+    """A drawing for a page. It takes its colours from the variables of `page.css`, and must fit a phone."""
+
     title: str
     caption: str
-    svg: str
+    markup: str  # SVG or HTML, in which the user's text is escaped already
 
 
 class Page(NamedTuple):
     title: str
     figures: dict[str, str]  # the headline ones, by label
-    views: Sequence[View]
+    views: Sequence[View | Chart]  # in their order on the page
     chart: Chart | None = None
     levels: dict[str, dict[str, list[tuple[str, Rule]]]] = {}  # noqa: RUF012  target, attribute, level
     has_verdicts: bool = False  # whether the first table opens with pass or FAIL
