@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from importlib import import_module
-from inspect import signature
+from inspect import Signature, signature
 from os import PathLike
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -26,6 +26,7 @@ from rudsql.queries.table import Table
 from rudsql.results.files import TABLE_SUFFIXES, check_destination, write_text
 from rudsql.results.plans import Plan
 from rudsql.results.result import Result
+from rudsql.results.scope import scope_of
 from rudsql.sources.source import open_source
 
 MAX_COLUMNS = 2000
@@ -69,6 +70,9 @@ def command(run: Callable[P, R]) -> Callable[P, R]:
                 if isinstance(result, str) and given.get("output"):
                     write_text(result, given["output"])
             if isinstance(result, Result):
+                result.scope = scope_of(
+                    {name: value for name, value in given.items() if not _is_default(parameters, name, value)}
+                )
                 if given.get("report"):
                     result.write_report(given["report"])
                 if given.get("output"):
@@ -125,6 +129,12 @@ def _scrubbing_log(given: Sequence[object]) -> Iterator[None]:
         yield
     finally:
         log.removeFilter(scrub)
+
+
+def _is_default(parameters: Signature, name: str, value: object) -> bool:
+    """The command line passes these too."""
+    parameter = parameters.parameters.get(name)
+    return parameter is not None and isinstance(value, str | int | float) and value == parameter.default
 
 
 def _check_ranges(given: Mapping[str, Any]) -> None:
