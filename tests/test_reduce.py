@@ -157,7 +157,6 @@ def test_a_search_that_is_stopped_keeps_what_it_found():
     ("keywords", "message"),
     [
         ({"target": "k", "max_rmse": 1}, "needs a numeric target"),
-        ({"target": "k,x"}, "one column or level"),
         ({"target": "x", "max_rmse": -1}, "0 or more"),
         ({"target": "huge"}, "too large to square"),
         ({"target": "x", "materialize": "out.csv"}, "needs a choice"),

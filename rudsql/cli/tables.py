@@ -17,16 +17,26 @@ Exhaustive = Annotated[bool, option("Try every candidate, however many.", None, 
 def reduce(
     source: shared.Source,
     *,
-    target: Annotated[str, option("What to keep, such as temp or temp:10.", "LEVEL", "--target", "-t")],
+    target: Annotated[
+        list[str],
+        option("What to keep, such as temp or temp:10. May be repeated.", "LEVEL", "--target", "-t"),
+    ],
+    require: Annotated[
+        list[str] | None, option("A level that every roll-up must keep or refine.", "LEVEL")
+    ] = None,
+    measure: Annotated[
+        list[str] | None, option("A column for the aggregate table, such as 'sum(sales) AS total'.", "SQL")
+    ] = None,
     hierarchies: shared.Hierarchies = None,
     flat: shared.Flat = False,
     columns: shared.Columns = None,
     exclude: shared.Exclude = None,
     max_rmse: Annotated[
-        float | None, option("Pick the smallest roll-up within this error, in the target's units.", "X")
+        list[str] | None,
+        option("Pick the smallest roll-up within this error, in the target's units.", "[COL=]X"),
     ] = None,
     min_confidence: Annotated[
-        str | None, option("Pick the smallest roll-up with this confidence or more.", "SHARE")
+        list[str] | None, option("Pick the smallest roll-up with this confidence or more.", "[COL=]SHARE")
     ] = None,
     max_rows: Annotated[int | None, option("Pick the best roll-up with at most so many rows.", "N")] = None,
     materialize: Annotated[Path | None, option("Write the aggregate table to a file.", "FILE")] = None,
@@ -41,7 +51,7 @@ def reduce(
 ) -> None:
     """Show how far the table can be rolled up, and what that hides.
 
-    It lists the roll-ups that hide least of the target for the rows that they keep. Given a limit,
+    It lists the roll-ups that hide least of the targets for the rows that they keep. Given a limit,
     it picks one and prints the query for its aggregate table.
     """
 

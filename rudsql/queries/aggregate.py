@@ -1,24 +1,35 @@
-"""A target's raw values as a measure, and the aggregate table of a roll-up."""
+"""A target's raw values as a number to count on, and the aggregate table of a roll-up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import floor, log10
 from typing import NamedTuple
 
-from rudsql.engines.dialect import aliased, qualified, subquery
+from rudsql.engines.dialect import aliased, numbered, qualified, subquery
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import FLOATS, NUMBERS, Column, Sql, twin
 from rudsql.model.levels import Level, with_nesting
 from rudsql.model.rollups import LookedUp, Stored
-from rudsql.queries.classes import ANSWER, Classes, column_name, distinct_names, in_lines
+from rudsql.queries.classes import WHOLE, column_name, distinct_names, in_lines
+from rudsql.queries.summaries import Summary
 from rudsql.queries.table import Table
 
 _LARGEST = 1e140  # the square of a sum of such values still fits a DOUBLE
-_SUMMARIES = {"count": "COUNT($x)", "avg": "AVG(CAST($x AS DOUBLE))", "min": "MIN($x)", "max": "MAX($x)"}
+_OF_NUMBER = {"count": "COUNT($x)", "avg": "AVG(CAST($x AS DOUBLE))", "min": "MIN($x)", "max": "MAX($x)"}
+# A tie goes to the smaller value. ClickHouse's FIRST_VALUE would pass over NULL.
+_COMMONEST = (
+    "NTH_VALUE($x, 1) OVER (PARTITION BY $group ORDER BY $times DESC, $x NULLS LAST ROWS UNBOUNDED PRECEDING)"
+)
 
 
-class Measure(NamedTuple):
+class Number(NamedTuple):
     centred: Sql  # near its mean, so that sums of squares lose few digits
     not_finite: int  # values that it leaves out
+
+
+class _Shown(NamedTuple):
+    name: str
+    value: Sql
+    origin: Column | None = None  # the column of the source whose values it holds
 
 
 def numeric_column(target: Level) -> Column | None:
@@ -27,7 +38,7 @@ def numeric_column(target: Level) -> Column | None:
     return column if column.kind in NUMBERS and not isinstance(target.rollup, LookedUp) else None
 
 
-def measure(table: Table, column: Column) -> Measure:
+def number(table: Table, column: Column) -> Number:
     dialect, x = table.dialect, _if_finite(table, column, table.double(column))
     figures = [dialect.sql(f"{name}($x)", x=x) for name in ("AVG", "MIN", "MAX", "COUNT")]
     mean, lowest, highest, finite, known = table.totals([*figures, Sql(f"COUNT({table.raw(column)})")])
@@ -35,61 +46,115 @@ def measure(table: Table, column: Column) -> Measure:
         raise RudsqlError(f"{column.name!r} reaches {largest:g}, too large to square. Scale it with --query.")
     # A round centre is the same in every run, and keeps sums of whole numbers exact.
     centre = dialect.literal(round(mean, max(0, -floor(log10(highest - lowest or 1)))) if finite else 0.0)
-    return Measure(dialect.sql("($x - CAST($centre AS DOUBLE))", x=x, centre=centre), known - finite)
+    return Number(dialect.sql("($x - CAST($centre AS DOUBLE))", x=x, centre=centre), known - finite)
 
 
-def aggregate(table: Table, lhs: Sequence[Level], target: Level) -> Sql:
-    """A row for each group: its size, and a number's summaries or else the target's commonest value."""
-    dialect = table.dialect
+class AggregateTable:
+    """A row for each group: its size, each target's figures or commonest value, and the summaries."""
 
-    def shown(classes: Classes, alias: str, values: Iterable[Sql], names: Iterable[str]) -> list[Sql]:
-        keys = map(table.restored, classes.levels, qualified(alias, classes.keys))
-        all_names = distinct_names([*map(column_name, classes.levels), "row_count", *names])
-        return aliased([*keys, *values], map(dialect.identifier, all_names))
+    def __init__(
+        self, table: Table, lhs: Sequence[Level], targets: Sequence[Level], summaries: Sequence[Summary]
+    ) -> None:
+        self._table, self._dialect, levels = table, table.dialect, with_nesting(lhs)
+        self._source = table.source([*levels, *targets])
+        # An empty left side groups by a constant column.
+        self._keys = numbered("level", len(levels)) or [WHOLE]
+        self._of_row = aliased([*map(table.value, levels)] or [Sql("0")], self._keys)
+        self._values: dict[Sql, Sql] = {}  # the name of each further value of a row
+        self._counts: list[Sql] = []  # windows that tell how many rows of its group share a row's value
+        self._commonest: dict[Sql, Sql] = {}  # windows over those, by name
+        shown = [
+            *map(self._level, levels, self._keys),
+            _Shown("row_count", Sql("COUNT(*)")),
+            *(each for target in targets for each in self._target(target)),
+        ]
+        aliases = [None] * len(shown) + [each.alias for each in summaries]
+        shown += map(self._summary, summaries)
+        made_up = [each.name for each, alias in zip(shown, aliases, strict=True) if not alias]
+        names = iter(distinct_names(made_up, taken=filter(None, aliases)))
+        self._shown = {alias or next(names): each for each, alias in zip(shown, aliases, strict=True)}
 
-    if column := numeric_column(target):
-        classes = Classes(table, lhs, target, _if_finite(table, column, table.raw(column)))
-        summaries = [dialect.sql(shape, x=qualified("leveled", [ANSWER])) for shape in _SUMMARIES.values()]
-        names = [f"{column.name}_{name}" for name in _SUMMARIES]
+    def select(self) -> Sql:
+        dialect, names = self._dialect, map(self._dialect.identifier, self._shown)
+        items = [*self._of_row, *aliased(self._values, self._values.values())]
+        rows = _subquery(items, self._source, depth=3 if self._counts else 1)
+        if self._counts:
+            rows = _subquery([Sql("*"), *self._counts], Sql(f"{rows} AS valued"), depth=2)
+            commonest = aliased(self._commonest.values(), self._commonest)
+            rows = _subquery([Sql("*"), *commonest], Sql(f"{rows} AS counted"), depth=1)
         return dialect.sql(
             "queries/aggregate.sql",
-            rows=classes.rows,
-            shown=in_lines(shown(classes, "leveled", [Sql("COUNT(*)"), *summaries], names)),
-            left=qualified("leveled", classes.keys),
+            rows=rows,
+            shown=in_lines(aliased((each.value for each in self._shown.values()), names)),
+            left=qualified("leveled", self._keys),
+            grouped=qualified("leveled", [*self._keys, *self._commonest]),
         )
-    classes, name = Classes(table, lhs, target), column_name(target)
-    size, answer, count = qualified("ranked", [Sql("n_g"), ANSWER, Sql("n_gh")])
-    values = [size, table.restored(target, answer), count]
-    select = classes.commonest(shown(classes, "ranked", values, [name, f"{name}_count"]))
-    order = [Sql(f"{key} NULLS LAST") for key in qualified("ranked", classes.keys)]
-    return Sql(f"{select}\nORDER BY {dialect.render(order)}")
+
+    def with_twins(self) -> Sql:
+        """`select`, with a twin for each of its columns that holds values of a text file."""
+        dialect, names = self._dialect, list(self._shown)
+        twins = {
+            dialect.identifier(twin(name)): self._table.as_written(
+                each.origin, Sql(f"rolled.{dialect.identifier(name)}")
+            )
+            for name, each in self._shown.items()
+            if each.origin and each.origin.has_twin
+        }
+        if not twins:
+            return self.select()
+        return dialect.sql(
+            "SELECT $shown FROM (SELECT *, ROW_NUMBER() OVER () AS $place FROM ($select)) AS rolled "
+            "ORDER BY rolled.$place",
+            shown=[*qualified("rolled", map(dialect.identifier, names)), *aliased(twins.values(), twins)],
+            place=dialect.identifier(*distinct_names(["place"], taken=names)),
+            select=self.select(),
+        )
+
+    def _level(self, level: Level, name: Sql) -> _Shown:
+        origin = level.rollup.column if isinstance(level.rollup, Stored) else None
+        return _Shown(column_name(level), self._table.restored(level, _leveled(name)), origin)
+
+    def _target(self, target: Level) -> list[_Shown]:
+        table, dialect = self._table, self._dialect
+        if column := numeric_column(target):
+            x = _leveled(self._named(_if_finite(table, column, table.raw(column))))
+            origins = {"min": column, "max": column}
+            return [
+                _Shown(f"{column.name}_{name}", dialect.sql(shape, x=x), origins.get(name))
+                for name, shape in _OF_NUMBER.items()
+            ]
+        x, group = self._named(table.value(target)), dialect.window_keys(self._keys)
+        times, commonest = (Sql(f"{prefix}{len(self._counts)}") for prefix in ("times", "commonest"))
+        cell = [*group, *dialect.window_keys([x])]
+        self._counts += aliased([dialect.sql("COUNT(*) OVER (PARTITION BY $cell)", cell=cell)], [times])
+        self._commonest[commonest] = dialect.sql(_COMMONEST, x=x, group=group, times=times)
+        count = _Shown(f"{column_name(target)}_count", Sql(f"MAX({_leveled(times)})"))
+        return [self._level(target, commonest), count]
+
+    def _summary(self, summary: Summary) -> _Shown:
+        tree = summary.reading(lambda column: _leveled(self._named(self._table.raw(column))))
+        return _Shown(summary.name, self._dialect.render(tree), summary.origin)
+
+    def _named(self, value: Sql) -> Sql:
+        return self._values.setdefault(value, Sql(f"value{len(self._values)}"))
 
 
-def materialized(table: Table, lhs: Sequence[Level], target: Level) -> Sql:
-    """`aggregate`, with a twin for each of its columns that holds values of a text file."""
-    dialect, select = table.dialect, aggregate(table, lhs, target)
-    if not any(column.has_twin for column in table.columns.values()):
-        return select
+def check_summary(table: Table, summary: Summary) -> None:
+    """Has the engine judge it before the search, and not only whoever runs the printed query."""
+    select = subquery(AggregateTable(table, [], [], [summary]).select())
+    try:
+        table.engine.describe(select)
+    except RudsqlError as error:
+        raise type(error)(f"--measure {summary.text!r} cannot be worked out for a group.\n{error}") from error
 
-    def stored(level: Level) -> Column | None:
-        return level.rollup.column if isinstance(level.rollup, Stored) else None
 
-    number = numeric_column(target)
-    summaries = [number if name in ("min", "max") else None for name in _SUMMARIES]
-    origins = [*map(stored, with_nesting(lhs)), None, *(summaries if number else [stored(target), None])]
-    names = [column.name for column in table.engine.describe(subquery(select))]
-    twins = {
-        dialect.identifier(twin(name)): table.as_written(origin, Sql(f"rolled.{dialect.identifier(name)}"))
-        for name, origin in zip(names, origins, strict=True)
-        if origin and origin.has_twin
-    }
-    return dialect.sql(
-        "SELECT $shown FROM (SELECT *, ROW_NUMBER() OVER () AS $place FROM ($select)) AS rolled "
-        "ORDER BY rolled.$place",
-        shown=[*qualified("rolled", map(dialect.identifier, names)), *aliased(twins.values(), twins)],
-        place=dialect.identifier(*distinct_names(["place"], taken=names)),
-        select=select,
-    )
+def _subquery(items: Sequence[Sql], source: Sql, depth: int) -> Sql:
+    line = "\n" + "  " * (depth - 1)
+    return Sql(f"({line}  SELECT{line}    {in_lines(items, depth + 1)}{line}  FROM {source}{line})")
+
+
+def _leveled(name: Sql) -> Sql:
+    return Sql(f"leveled.{name}")
 
 
 def _if_finite(table: Table, column: Column, value: Sql) -> Sql:

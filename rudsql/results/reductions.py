@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rudsql.model.measures import Rule
+from rudsql.model.notation import flag
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules import rules_table
 from rudsql.results.values import counted, share
@@ -14,15 +15,27 @@ from rudsql.results.views import Chart, Page, View
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_FIELDS = {"reduction": "double", "rmse": "double", "spread": "double"}
 _SHOWN = 24  # roll-ups in a table for people
 
 
-class Reduction(Rule, frozen=True):
-    """A roll-up, as the rule that it determines the target."""
+class Hidden(NamedTuple):
+    """What a roll-up hides of one target."""
 
+    target: str
+    confidence: float
     rmse: float | None  # of a number, around its group's mean
     spread: float | None  # the widest range of that number within a group
+
+    def __str__(self) -> str:
+        rmse = "" if self.rmse is None else f"RMSE {amount(self.rmse)} and "
+        return f"{rmse}confidence {share(self.confidence)}"
+
+
+class Reduction(Rule, frozen=True):
+    """A roll-up, as the rule that it determines all the targets."""
+
+    targets: tuple[Hidden, ...]
+    loss: float  # what the front is by
     sql: str | None  # the query for the aggregate table, if this is the choice
 
     @property
@@ -30,12 +43,18 @@ class Reduction(Rule, frozen=True):
         return self.rows / self.groups
 
     @property
-    def loss(self) -> float:
-        return 1 - self.confidence if self.rmse is None else self.rmse
+    def rmse(self) -> float | None:
+        """Of the only target. Several have theirs in `targets`."""
+        return self.targets[0].rmse if len(self.targets) == 1 else None
+
+    @property
+    def spread(self) -> float | None:
+        return self.targets[0].spread if len(self.targets) == 1 else None
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in (*_FIELDS, "sql")}
-        return super().to_dict() | {name: value for name, value in fields.items() if value is not None}
+        fields = {name: getattr(self, name) for name in ("reduction", "rmse", "spread", "loss", "sql")}
+        targets = [_present(each._asdict()) for each in self.targets]
+        return super().to_dict() | _present(fields) | {"targets": targets}
 
 
 @dataclass(kw_only=True, repr=False)
@@ -43,16 +62,30 @@ class ReduceResult(Result):
     settings: dict[str, Any]
     front: list[Reduction]  # fewest groups first
     choice: Reduction | None
-    tried: list[tuple[int, float]]  # each candidate's groups, and its RMSE or else 1 - confidence
-    measure: str | None  # the column of a numeric target
+    tried: list[tuple[int, float]]  # each candidate's groups and loss
+    numbers: dict[str, str]  # the column of each numeric target
     noise: list[str]  # attributes that were left out, as they tell no more than chance explains
-    not_finite: int  # its values that RMSE, spread and the aggregate table's summaries leave out
+    not_finite: int  # values of `numbers` that RMSE, spread and the aggregate table's figures leave out
+
+    @property
+    def has_several(self) -> bool:
+        return len(self.settings["targets"]) > 1
 
     def records(self) -> list[dict[str, Any]]:
         return [each.to_dict() for each in self.front]
 
     def to_arrow(self) -> "pa.Table":
-        return rules_table(self.front, **(_FIELDS if self.measure else {"reduction": "double"}))
+        import pyarrow as pa
+
+        if not self.has_several:
+            more = ["reduction", *(["rmse", "spread"] if self.numbers else [])]
+            return rules_table(self.front, **dict.fromkeys(more, "double"))
+        table = rules_table(self.front, reduction="double", loss="double")
+        for place, target in enumerate(self.settings["targets"]):
+            for name in ("confidence", "rmse", "spread") if target in self.numbers else ("confidence",):
+                figures = [getattr(each.targets[place], name) for each in self.front]
+                table = table.append_column(f"{name}({target})", pa.array(figures, pa.float64()))
+        return table
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -75,7 +108,7 @@ class ReduceResult(Result):
         )
         if self.choice and self.choice not in shown:
             shown = sorted([*shown, self.choice], key=lambda each: each.groups)
-        headers = ["", "roll-up", "groups", "smaller", "conf.", *(["RMSE", "spread"] if self.measure else [])]
+        headers = ["", "roll-up", "groups", "smaller", *self._headers()]
         title = f"What rolling up {counted(self.rows, 'row')} hides of {self.settings['target']}"
         views = [View(title, headers, list(map(self._row, shown)), 2, [*notes, *self._notes()])]
         if choice := self.choice:
@@ -103,55 +136,82 @@ class ReduceResult(Result):
             caption = "Each roll-up on the line hides less than every smaller one. Grey ones were tried too."
             front = [(side(each), each.groups, each.loss) for each in self.front]
             chosen = (side(choice), choice.groups, choice.loss) if choice else None
-            drawn = charts.pareto(
-                self.tried, front, chosen, f"RMSE of {self.measure}" if self.measure else "1 - confidence"
-            )
+            loss = f"RMSE of {self._units()}" if self.numbers else "1 - confidence"
+            drawn = charts.pareto(self.tried, front, chosen, "mean loss" if self.has_several else loss)
             chart = Chart("Rows kept against variation hidden", caption, drawn)
         return Page(f"What rolling up hides of {self.settings['target']}", figures, views, chart)
 
     def why_no_choice(self) -> str:
-        within = [each for each in self.front if each.groups <= (self.settings["max_rows"] or self.rows)]
-        if not within:
+        if not self.front:
             return "No roll-up was measured."
-        best = within[-1]
-        rmse = "" if best.rmse is None else f"RMSE {amount(best.rmse)} and "
+        within = [each for each in self.front if each.groups <= (self.settings["max_rows"] or self.rows)]
+        best = within[-1] if within else self.front[0]
+        figures = [f"{each} for {each.target}" if self.has_several else str(each) for each in best.targets]
         return (
-            f"No roll-up that was tried meets {' and '.join(self._limits())}. "
-            f"The nearest is {side(best)}, with {rmse}confidence {share(best.confidence)}."
+            f"No roll-up that was tried meets {' and '.join(self._limits())}. The nearest is {side(best)}, "
+            f"with {'; '.join(figures) if within else counted(best.groups, 'row')}."
         )
 
+    def _headers(self) -> list[str]:
+        if self.has_several:
+            return ["loss", *(self.numbers.get(target, target) for target in self.settings["targets"])]
+        return ["conf.", *(["RMSE", "spread"] if self.numbers else [])]
+
     def _row(self, each: Reduction) -> list[str]:
+        if self.has_several:
+            figures = [
+                share(own.confidence) if own.rmse is None else amount(own.rmse) for own in each.targets
+            ]
+        else:
+            figures = [amount(figure) for figure in (each.rmse, each.spread) if figure is not None]
         return [
             "*" if each == self.choice else "",
             side(each),
             f"{each.groups:,}",
             f"{each.reduction:,.{0 if each.reduction >= 100 else 1}f}x",
-            share(each.confidence),
-            *(amount(figure) for figure in (each.rmse, each.spread) if figure is not None),
+            share(each.loss if self.has_several else each.confidence),
+            *figures,
         ]
 
     def _limits(self) -> list[str]:
-        given = {name: self.settings[name] for name in ("max_rmse", "min_confidence", "max_rows")}
         return [
-            f"--{name.replace('_', '-')} {value:.12g}" for name, value in given.items() if value is not None
+            f"{flag(name)} {target and f'{target}='}{value:.12g}"
+            for name in ("max_rmse", "min_confidence", "max_rows")
+            if (given := self.settings[name]) is not None
+            for target, value in (given if isinstance(given, dict) else {"": given}).items()
         ]
+
+    def _units(self) -> str:
+        return ", ".join(self.numbers.values())
 
     def _notes(self) -> list[str]:
         notes = [f"{self.stopped} The front is incomplete."] if self.stopped else []
-        if self.measure:
-            notes.append(f"RMSE and spread (the widest range in a group) are in units of {self.measure}.")
-        if self.noise:
-            notes.append(f"Left out, as no better than chance: {abridged(self.noise)}.")
+        if self.has_several:
+            others = ", ".join(each for each in self.settings["targets"] if each not in self.numbers)
+            shown = {"RMSE": self._units(), "confidence": others}
+            figures = " and ".join(f"the {figure} of {names}" for figure, names in shown.items() if names)
+            notes.append(f"Shown: {figures}. Loss is their mean share of what the first roll-up hides.")
+        elif self.numbers:
+            notes.append(f"RMSE and spread (the widest range in a group) are in units of {self._units()}.")
         if self.not_finite:
             notes.append(f"They leave out {counted(self.not_finite, 'NaN or infinite value')}.")
+        if required := self.settings["require"]:
+            notes.append(f"Each keeps or refines {', '.join(required)}.")
+        if self.noise:
+            beyond = " on top of that" if required else ""
+            notes.append(f"Left out, as no better than chance{beyond}: {abridged(self.noise)}.")
         if not self._limits():
             notes.append(
-                f"Pick one with {'--max-rmse, ' * bool(self.measure)}--min-confidence or --max-rows."
+                f"Pick one with {'--max-rmse, ' * bool(self.numbers)}--min-confidence or --max-rows."
             )
         tried = counted(self.stats.candidates, "roll-up")
         if self.settings["search"] == "guided":
             notes.append(f"Guided search of {tried}; --exhaustive tries all, and --columns narrows them.")
         return [*notes, *self.reading_notes()]
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def side(rule: Rule) -> str:

@@ -1,18 +1,20 @@
-"""The roll-ups that hide least of a target for the number of rows that they keep."""
+"""The roll-ups that hide least of some targets for the number of rows that they keep."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations, islice
 from math import inf, log2, sqrt
+from statistics import fmean
 from typing import NamedTuple
 
 from rudsql.cuboids import costs
 from rudsql.cuboids.gains import gains
 from rudsql.cuboids.rules import RuleCounts
-from rudsql.cuboids.spreads import Spread, spreads
+from rudsql.cuboids.spreads import Spread, number_gains, spreads
 from rudsql.errors import LimitReached, too_many_candidates
-from rudsql.model.bits import members, union
+from rudsql.model.bits import image, members, union
+from rudsql.model.chance import Gain
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import Measures
 
@@ -28,44 +30,39 @@ class Point:
     """A roll-up that was tried. Its `measures` are counted only once they matter."""
 
     lhs: Genscheme
-    groups: int
     levels: int  # that its name lists
-    rmse: float | None = None
-    spread: float | None = None
-    measures: Measures | None = None
-
-    @property
-    def loss(self) -> float:
-        return self.disagreement if self.rmse is None else _rounded(self.rmse, _COMPARED_DIGITS)
-
-    @property
-    def disagreement(self) -> float:
-        return 1 - self.measures.confidence if self.measures else inf
+    groups: int = 0
+    loss: float = inf
+    # By right side:
+    rmse: dict[Genscheme, float] = field(default_factory=dict)
+    spread: dict[Genscheme, float] = field(default_factory=dict)
+    measures: dict[Genscheme, Measures] = field(default_factory=dict)
 
 
-class Limits(NamedTuple):
+class Target(NamedTuple):
+    """What to keep, and how well."""
+
+    rhs: Genscheme
+    number: int | None  # among those that the codebook carries
     max_rmse: float | None = None
     min_confidence: Fraction | None = None
-    max_rows: int | None = None
 
-    def allow(self, point: Point) -> bool:
-        least, measures = self.min_confidence, point.measures
-        return (
-            (self.max_rows is None or point.groups <= self.max_rows)
-            and (self.max_rmse is None or (point.rmse or 0) <= self.max_rmse)
-            and (least is None or (measures is not None and measures.reaches_confidence(least)))
+    @property
+    def is_limited(self) -> bool:
+        return self.max_rmse is not None or self.min_confidence is not None
+
+    def allows(self, point: Point) -> bool:
+        return (self.max_rmse is None or point.rmse[self.rhs] <= self.max_rmse) and (
+            self.min_confidence is None or point.measures[self.rhs].reaches_confidence(self.min_confidence)
         )
 
-    def choose(self, points: Iterable[Point]) -> Point | None:
-        """The smallest roll-up that is good enough. With only `max_rows`, the best that fits."""
-        if self == Limits():
-            return None
-        allowed = sorted(
-            filter(self.allow, points), key=lambda point: (point.groups, point.loss, *_tie(point))
-        )
-        if self.max_rmse is None and self.min_confidence is None:
-            allowed.sort(key=lambda point: point.loss)
-        return allowed[0] if allowed else None
+    def loss(self, point: Point) -> float:
+        if self.number is None:
+            return self.disagreement(point)
+        return _rounded(point.rmse[self.rhs], _COMPARED_DIGITS)
+
+    def disagreement(self, point: Point) -> float:
+        return 1 - point.measures[self.rhs].confidence
 
 
 def front(points: Iterable[Point], loss: Callable[[Point], float] = lambda point: point.loss) -> list[Point]:
@@ -82,25 +79,25 @@ class ParetoSearch:
     """Tries every roll-up where that is cheap, and otherwise the neighbours of the front until it settles."""
 
     counts: RuleCounts
-    target: Genscheme
+    targets: Sequence[Target]
     allowed: Genscheme
-    is_numeric: bool
-    limits: Limits
+    required: Genscheme  # is added to every candidate
+    max_rows: int | None
     max_attributes: int | None
     max_candidates: int
 
     def __post_init__(self) -> None:
         self._lattice = self.counts.lattice
-        self._needs_confidence = not self.is_numeric or self.limits.min_confidence is not None
+        self.rhs = union(each.rhs for each in self.targets)
+        self._numbers = [each.rhs for each in self.targets if each.number is not None]
+        self._limited = [each for each in self.targets if each.is_limited]
         self.points: dict[Genscheme, Point] = {}
         self.is_guided, self.tried = False, 0
         self.noise = self._earning = TOP  # attributes that did not beat chance, and those that did
         self.stopped: str | None = None
 
-    def run(self, *, exhaustive: bool) -> list[Point]:
-        """The points with all their figures. The front and the choice are among them."""
-        size = self._lattice.size(self.allowed, self.max_attributes)
-        cheap = costs.is_cheap(size, self.counts.rows)
+    def run(self, *, exhaustive: bool) -> None:
+        cheap = costs.is_cheap(self._size(self.max_attributes), self.counts.rows)
         self.is_guided = not (exhaustive or cheap or self.max_attributes in (0, 1))
         try:
             while True:
@@ -112,54 +109,92 @@ class ParetoSearch:
                     break
         except LimitReached as limit:
             self.stopped = str(limit)
-        return [point for point in self.points.values() if point.measures]
+
+    def measured(self) -> list[Point]:
+        """The points with all their figures. The front and the choice are among them."""
+        return [point for point in self.points.values() if len(point.measures) == len(self._right_sides)]
+
+    def choose(self, points: Iterable[Point]) -> Point | None:
+        """The smallest roll-up that is good enough. With only `max_rows`, the best that fits."""
+        if not self._limited and not self.max_rows:
+            return None
+        allowed = [
+            point
+            for point in points
+            if point.groups <= (self.max_rows or inf) and all(each.allows(point) for each in self._limited)
+        ]
+        allowed.sort(key=lambda point: (point.groups, point.loss, *_tie(point)))
+        return min(allowed, key=lambda point: 0 if self._limited else point.loss, default=None)
+
+    @property
+    def _right_sides(self) -> set[Genscheme]:
+        return {self.rhs, *(each.rhs for each in self.targets)}
+
+    @property
+    def _free(self) -> int:
+        return self.allowed & ~self.required
+
+    def _size(self, max_attributes: int | None) -> int:
+        return self._lattice.size(self._free, max_attributes)
+
+    def _listed(self) -> list[Point]:
+        points = self.points.values()
+        return [*front(points), *filter(None, [self.choose(points)])]
 
     def _drop_noise(self) -> bool:
         """Any column lowers the loss a little. Those that never do so by more than chance are left out."""
-        lattice, choice = self._lattice, self.limits.choose(self.points.values())
-        listed = [point.lhs for point in (*front(self.points.values()), *filter(None, [choice]))]
-        doubtful = lattice.span(union(listed)) & ~self._earning
+        lattice, listed = self._lattice, [point.lhs for point in self._listed()]
+        doubtful = lattice.span(union(listed) & self._free) & ~self.required & ~self._earning
         if self.counts.rows < _TESTED_ROWS or not doubtful:
             return False
         # The cheap tests first: each level alone, then each attribute within the roll-ups that have it.
-        singles = map(lattice.genscheme_at, members(doubtful & self.allowed))
-        for sides in (list(singles), listed):
-            tests = [
-                (lhs, attribute)
-                for lhs in sides
-                for attribute in lattice.attributes_of(lhs)
-                if attribute & ~self._earning
-            ]
-            pairs = [((lhs, self.target), lhs & ~attribute) for lhs, attribute in tests]
-            for (lhs, attribute), gain in zip(
-                tests, gains(self.counts, pairs, of_number=self.is_numeric), strict=True
-            ):
-                if gain.is_earned(lattice.size(self.allowed, lattice.attribute_count(lhs))):
-                    self._earning |= attribute
+        singles = [lattice.genscheme_at(each) | self.required for each in members(doubtful & self.allowed)]
+        for sides in (singles, listed):
+            for target in self.targets:
+                tests = [
+                    (lhs, lhs & ~attribute | self.required)
+                    for lhs in sides
+                    for attribute in lattice.attributes_of(lhs & self._free & ~self._earning)
+                ]
+                for (lhs, parent), gain in zip(tests, self._gains(target, tests), strict=True):
+                    rivals = self._size(lattice.attribute_count(lhs & self._free)) * len(self.targets)
+                    if gain.is_earned(rivals):
+                        self._earning |= lattice.span(lhs ^ parent)
         noise = doubtful & ~self._earning
         self.noise, self.allowed = self.noise | noise, self.allowed & ~noise
         self.points = {lhs: point for lhs, point in self.points.items() if not lhs & noise}
-        self._measure(front(self.points.values()))
+        self._measure(self._listed(), self._right_sides)
         return bool(noise)
+
+    def _gains(self, target: Target, tests: Sequence[tuple[Genscheme, Genscheme]]) -> list[Gain]:
+        if target.number is not None:
+            return number_gains(self.counts, tests, target.number)
+        return gains(self.counts, [((lhs, target.rhs), parent) for lhs, parent in tests])
 
     def _walk(self, max_attributes: int | None, *, at_once: bool) -> None:
         """`at_once` prunes nothing, so that all strata share their scans."""
+        within = self._free | image(self._free, self._lattice.above)
         stratum, waiting = [TOP], list[Genscheme]()
         while stratum:
             if at_once:
                 waiting += stratum
             else:
                 self._try(stratum)
-                enough = min((each.groups for each in self.points.values() if _is_exact(each)), default=inf)
-                stratum = [lhs for lhs in stratum if self.points[lhs].groups < enough]
-            stratum = list(self._lattice.next_stratum(stratum, self.allowed, max_attributes))
+                enough = min(map(self._groups_if_exact, self.points.values()), default=inf)
+                tried = {lhs: self.points.get(lhs | self.required) for lhs in stratum}
+                stratum = [lhs for lhs, point in tried.items() if point and point.groups < enough]
+            stratum = list(self._lattice.next_stratum(stratum, within, max_attributes))
         self._try(waiting)
+
+    def _groups_if_exact(self, point: Point) -> float:
+        measures = point.measures.get(self.rhs)
+        return point.groups if point.loss == 0 and measures and measures.holds else inf
 
     def _guide(self) -> None:
         self._walk(1, at_once=True)
         self._try(first | second for first, second in combinations(self._entries(), 2))
         self._settle()
-        if self.limits != Limits() and not self.limits.choose(self.points.values()):
+        if self._limited and not self.choose(self.points.values()):
             self._try([self.allowed])  # if anything is good enough, this is; smaller ones lie around it
             self._settle()
         self._try(lhs for point in front(self.points.values()) for lhs in self._plainer(point.lhs))
@@ -173,17 +208,18 @@ class ParetoSearch:
         rows, best = self.counts.rows, dict[int, Genscheme]()
         for point in sorted(self.points.values(), key=lambda point: (point.loss, point.groups, point.lhs)):
             if 1 < point.groups <= rows / 2:
-                best.setdefault(self._lattice.span(point.lhs), point.lhs)
+                best.setdefault(self._lattice.span(point.lhs & self._free), point.lhs)
         return list(best.values())[:_PAIRED_ATTRIBUTES]
 
     def _leaders(self) -> list[Point]:
         """The best point of each power of two in size, and those on both sides of the user's limits."""
         points, rows = self.points.values(), self.counts.rows
-        choice = self.limits.choose(points)
+        choice = self.choose(points)
         leaders = [choice] if choice else []
         fronts = [front(points)]
-        if self.is_numeric and self._needs_confidence:
-            fronts.append(front(points, lambda point: point.disagreement))
+        for target in self._limited:  # the best for all targets may be poor for one
+            fronts.append(front(points, target.loss))
+            fronts += [] if target.min_confidence is None else [front(points, target.disagreement)]
         for each in fronts:
             leaders += {int(log2(point.groups)): point for point in each if point.groups <= rows / 2}.values()
             leaders += [point for point in each if choice and point.groups < choice.groups][-2:]
@@ -206,7 +242,7 @@ class ParetoSearch:
         most, count = self.max_attributes, self._lattice.attribute_count
         new = [
             lhs
-            for lhs in dict.fromkeys(candidates)
+            for lhs in dict.fromkeys(each | self.required for each in candidates)
             if lhs not in self.points and (most is None or count(lhs) <= most)
         ]
         room = self.max_candidates - self.tried
@@ -219,37 +255,44 @@ class ParetoSearch:
         return bool(new)
 
     def _add(self, batch: list[Genscheme]) -> None:
-        levels = [self._lattice.finest(lhs).bit_count() for lhs in batch]
-        if self.is_numeric:
-            added = list(map(_point, batch, levels, spreads(self.counts, batch)))
-        else:
-            added = [Point(lhs, 0, count) for lhs, count in zip(batch, levels, strict=True)]
-        if self._needs_confidence:
-            self._measure(added)
+        added = [Point(lhs, self._lattice.finest(lhs).bit_count()) for lhs in batch]
+        found = spreads(self.counts, batch, len(self._numbers)) if self._numbers else []
+        for point, (groups, of_numbers) in zip(added, found, strict=False):
+            point.groups = groups
+            for rhs, spread in zip(self._numbers, of_numbers, strict=True):
+                point.rmse[rhs], point.spread[rhs] = _rmse(spread), _rounded(spread.largest)
+        by_confidence = [
+            each for each in self.targets if each.number is None or each.min_confidence is not None
+        ]
+        self._measure(added, {each.rhs for each in by_confidence})
         self.tried += len(added)
         self.points |= {point.lhs: point for point in added}
-        self._measure(front(self.points.values()))  # now, as no statement runs after a timeout
+        for point in added:
+            point.loss = self._loss(point)
+        self._measure(self._listed(), self._right_sides)  # now, as no statement runs after a timeout
 
-    def _measure(self, points: list[Point]) -> None:
-        points = [point for point in points if not point.measures]
-        counted = self.counts.count([(point.lhs, self.target) for point in points])
-        for point, measures in zip(points, counted, strict=True):
-            point.measures, point.groups = measures, measures.groups
+    def _loss(self, point: Point) -> float:
+        """Several targets have no unit in common, so each counts as a share of its loss at the top."""
+        if len(self.targets) == 1:
+            return self.targets[0].loss(point)
+        top = self.points[self.required]
+        return _rounded(fmean(each.loss(point) / (each.loss(top) or 1) for each in self.targets))
+
+    def _measure(self, points: list[Point], right_sides: set[Genscheme]) -> None:
+        wanted = [(point, rhs) for point in points for rhs in right_sides - point.measures.keys()]
+        counted = self.counts.count([(point.lhs, rhs) for point, rhs in wanted])
+        for (point, rhs), measures in zip(wanted, counted, strict=True):
+            point.measures[rhs], point.groups = measures, measures.groups
 
 
-def _point(lhs: Genscheme, levels: int, spread: Spread) -> Point:
+def _rmse(spread: Spread) -> float:
     # The widest group alone has this much error, so rounding in the sums cannot pass for none.
     error = max(spread.squared_error, spread.largest**2 / 2)
-    rmse = sqrt(error / spread.values) if spread.values else 0.0
-    return Point(lhs, spread.groups, levels, _rounded(rmse), _rounded(spread.largest))
+    return _rounded(sqrt(error / spread.values)) if spread.values else 0.0
 
 
 def _rounded(figure: float, digits: int = _DIGITS) -> float:
     return float(f"{figure:.{digits}g}")
-
-
-def _is_exact(point: Point) -> bool:
-    return point.loss == 0 and point.measures is not None and point.measures.holds
 
 
 def _tie(point: Point) -> tuple[int, int, int]:

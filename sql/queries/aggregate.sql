@@ -2,5 +2,5 @@
 SELECT
   $shown
 FROM $rows AS leveled
-GROUP BY $left
+GROUP BY $grouped
 ORDER BY $left
