@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rudsql.commands.init import init as init
     from rudsql.commands.mine import mine as mine
     from rudsql.commands.predict import predict as predict
+    from rudsql.commands.profile import profile as profile
     from rudsql.commands.reduce import reduce as reduce
     from rudsql.commands.sql import sql as sql
     from rudsql.errors import CheckFailed as CheckFailed
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from rudsql.results.plans import Plan as Plan
     from rudsql.results.predictions import Predictor as Predictor
     from rudsql.results.predictions import PredictResult as PredictResult
+    from rudsql.results.profiles import ProfileResult as ProfileResult
     from rudsql.results.reductions import ReduceResult as ReduceResult
     from rudsql.results.reductions import Reduction as Reduction
     from rudsql.results.rules import MineResult as MineResult
@@ -45,6 +47,7 @@ _MODULES = {
     "commands.init": ["init"],
     "commands.mine": ["mine"],
     "commands.predict": ["predict"],
+    "commands.profile": ["profile"],
     "commands.reduce": ["reduce"],
     "commands.sql": ["sql"],
     "model.cube": ["ALL", "EMPTY", "Cell", "CubeLattice"],
@@ -58,6 +61,7 @@ _MODULES = {
     "results.rules": ["MineResult"],
     "results.decompositions": ["DecomposeResult"],
     "results.predictions": ["Predictor", "PredictResult"],
+    "results.profiles": ["ProfileResult"],
     "results.reductions": ["ReduceResult", "Reduction"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

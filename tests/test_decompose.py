@@ -34,6 +34,7 @@ def assert_joins_back(result, table):
         before = connection.table("source").to_arrow_table()
         connection.execute(result.sql)
         connection.unregister("source")
+        assert len(connection.sql("SHOW TABLES").fetchall()) == len(result.tables) + 1
         for part in (*result.tables, result.view):
             stored = connection.table(part.name).to_arrow_table()
             assert (stored.column_names, stored.num_rows) == (part.columns, part.rows)
@@ -130,6 +131,8 @@ def test_it_changes_nothing_and_its_script_replaces_nothing():
         ("day -> cost:10", "not a column"),
         ("day:month -> day", "the left side reads it"),
         ("{} -> part, cost, warehouse, day", "Every column"),
+        (["day -> warehouse", "part -> warehouse"], "on the right of two rules"),
+        (["day:month -> warehouse", "part, cost -> day"], "the left side reads it"),
     ],
 )
 def test_refusals(rule, message):

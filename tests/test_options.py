@@ -23,6 +23,8 @@ NEEDED = {
     "check": {"": "at:day -> v", "--format": "csv"},
     "sql": {"": "at:day -> v"},
     "init": {},
+    "profile": {},
+    "explain": {"--metric": "sum(n)", "--before": "j = 'j0'", "--after": "j = 'j1'"},
     "borders": {"--having": "count(*) <= 2", "--max-attributes": "2"},
     "reduce": {"--target": "n"},
     "decompose": {"": "at:day, j -> u"},
@@ -39,6 +41,8 @@ _WORDS = shlex.split("""
     --delimiter ';'  --skip 1  --encoding utf-16  --decimal ,  --thousands .  --date-format %d/%m/%Y
     --quote "'"  --escape '\\'  --missing-columns null  --max-candidates 1  --max-fetch 1  --timeout 1e-9
     --threads 7  --memory-limit 321MiB  --min-coverage 0.5  --state out.state  --batch 1  --forget 1  --dbt m
+    --holds 'j -> u'  --as hierarchies  --max-violations 2  --require k  --measure 'sum(n)'
+    --metric 'count(*)'  --before 'n < 3'  --after 'n > 12'
 """)
 VALUES = dict(zip(_WORDS[::2], _WORDS[1::2], strict=True))
 

@@ -16,6 +16,32 @@ _RULE_HELP = (
 
 
 @command
+def profile(
+    source: Annotated[
+        list[str], Argument(help="Files, globs or folders, or one .duckdb file or URL.", metavar="SOURCE...")
+    ],
+    *,
+    table: Annotated[
+        list[str] | None, option("The tables, in a database. Default: all of a .duckdb file.", "A,B")
+    ] = None,
+    columns: shared.Columns = None,
+    exclude: shared.Exclude = None,
+    as_: Annotated[
+        Literal["rules", "hierarchies"] | None,
+        option("What a YAML --output holds. Default: rules.", None, "--as"),
+    ] = None,
+    format: shared.Format = None,
+    output: shared.Output = None,
+    report: shared.Report = None,
+) -> None:
+    """Describe unknown tables: keys, hierarchies and references.
+
+    It also lists what holds but for a few rows, with the offenders. --output rules.yaml saves what it
+    found in the first table, for `rudsql check`.
+    """
+
+
+@command
 def mine(
     source: shared.Source,
     *,

@@ -48,7 +48,11 @@ def command(declaration: Callable[..., None]) -> Callable[..., None]:
             status = failure(error)
         raise typer.Exit(status)
 
-    shared = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in _SHARED]
+    shared = [
+        each.replace(kind=Parameter.KEYWORD_ONLY)
+        for each in _SHARED
+        if each.name not in signature(declaration).parameters
+    ]
     run.__signature__ = signature(declaration).replace(parameters=own + shared)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in own + shared}
     return run

@@ -10,6 +10,7 @@ from rudsql.engines.base import Engine
 from rudsql.engines.dialects import dialect_named
 from rudsql.errors import RudsqlError
 from rudsql.model.notation import flag
+from rudsql.results.rules_file import is_rules_file
 
 
 class Call(NamedTuple):
@@ -39,7 +40,8 @@ def _uses_dialect(call: Call) -> bool:
     makes_choice = call.command == "reduce" and call.has("max_rmse", "min_confidence", "max_rows")
     if makes_choice or call.command in ("sql", "decompose") or not call.engine:
         return True
-    is_connection = callable(getattr(type(call.given["source"]), "cursor", None))
+    source = call.given["source"][0] if call.command == "profile" else call.given["source"]
+    is_connection = callable(getattr(type(source), "cursor", None))
     return is_connection and dialect_named(call.given["dialect"]).name == call.engine.dialect.name
 
 
@@ -67,6 +69,16 @@ NEEDS = (
     Need("state", lambda call: not call.has("dry_run"), "in a dry run"),
     *(Need(option, lambda call: call.has("state"), "without --state FILE") for option in ("batch", "forget")),
     Need("accept", lambda call: call.has("batch"), "without --state FILE and --batch ID"),
+    Need("as_", lambda call: is_rules_file(call.given.get("output")), "without --output FILE.yaml"),
+    *(
+        Need(option, lambda call: call.command != "decompose" or not call.given.get("rule"), "with a RULE")
+        for option in ("columns", "exclude")
+    ),
+    Need(
+        "hierarchies",
+        lambda call: call.command != "decompose" or bool(call.given.get("rule")),
+        "without a RULE",
+    ),
     Need("dbt", lambda call: call.has("output"), "without --output DIR"),
     Need("violations", lambda call: not call.has("dbt"), "with --dbt, whose tests give the offending groups"),
     Need("max_fetch", _may_be_warehouse, "unless the source is a warehouse"),

@@ -96,7 +96,14 @@ class Schema:
         return by_name.get(name) or Level.of(attribute, name, rollup, self.table.columns)
 
     def levels(self, names: Names | None) -> list[Level]:
-        return [self.level(text) for text in parse_list(names or (), self.table.columns)]
+        return list(map(self.level, self.listed(names)))
+
+    def listed(self, names: Names | None) -> list[str]:
+        return parse_list(names or (), self.table.columns)
+
+    def has(self, level: str) -> bool:
+        """Whether the level's attribute is one of the columns."""
+        return parse_level(level, self.table.columns)[0] in self.table.columns
 
     def right_side(self, texts: Sequence[str]) -> list[Level]:
         """Levels, or else one level with a width, as in `price within 0.05`."""

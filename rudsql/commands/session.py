@@ -17,17 +17,19 @@ from rudsql.commands.schema import Schema
 from rudsql.cuboids.preview import Previewed
 from rudsql.engines.base import log
 from rudsql.errors import RudsqlError, unknown
+from rudsql.model.columns import Relation
 from rudsql.model.documents import AttributeSpec
 from rudsql.model.notation import flag
 from rudsql.model.options import FilePath, Keywords, Options, ReadOptions
 from rudsql.passwords import scrubbed, scrubbing_errors
+from rudsql.queries.classes import distinct_names
 from rudsql.queries.harmless import harmless
 from rudsql.queries.table import Table
 from rudsql.results.files import TABLE_SUFFIXES, check_destination, write_text
 from rudsql.results.plans import Plan
 from rudsql.results.result import Result
 from rudsql.results.scope import scope_of
-from rudsql.sources.source import open_source
+from rudsql.sources.source import Place, Source, open_source, open_sources
 
 MAX_COLUMNS = 2000
 _OUTPUT_SUFFIXES = {  # none means any
@@ -97,25 +99,43 @@ def open_table(
     A rules file may add `saved_where`, which is not trusted, and reader options beyond those `asked`.
     """
     with open_source(source, options, keeps_text=keeps_text) as opened:
-        engine, relation = opened.engine, opened.relation
-        effects.opened(engine)
-        if len(relation.columns) > MAX_COLUMNS:
-            raise RudsqlError(
-                f"The table has over {MAX_COLUMNS:,} columns, the limit. Pick some with --query."
-            )
-        table = Table(engine, engine.dialect, relation, options.time_zone)
-        if saved_where:
-            condition = harmless(saved_where, "The `where` of a rules file", engine.dialect, table.columns)
-            table = table.where(opened.condition(condition))
-        if options.where:
-            condition = engine.dialect.parse_expression(options.where, "--where")
-            table = table.where(opened.condition(condition))
-            if condition.find(exp.Rand):
-                table = table.over(engine.pinned(table.relation))
-        engine.count_scans_of(table.source())
-        schema = Schema(opened, table.previewed() if options.dry_run else table, specs)
+        schema = _schema(opened, opened.relation, specs, saved_where)
         opened.files.check_options(options.read if asked is None else asked)
         yield schema
+
+
+@contextmanager
+def open_tables(sources: Sequence[object], options: Options) -> Iterator[dict[str, tuple[Schema, Place]]]:
+    """Some files or frames, or the tables of one database, by name."""
+    if not sources:
+        raise RudsqlError("Give a file, a frame or a database to profile.")
+    with open_sources(sources, options) as (opened, relations):
+        if len(relations) > 1 and (options.where or options.query):
+            raise RudsqlError("--where and --query pick the rows of one table, and there are several.")
+        names = distinct_names(relation.short_name for relation, _ in relations)
+        found = [(_schema(opened, relation, None, None), place) for relation, place in relations]
+        opened.files.check_options(options.read)
+        yield dict(zip(names, found, strict=True))
+
+
+def _schema(
+    opened: Source, relation: Relation, specs: Mapping[str, AttributeSpec] | None, saved_where: str | None
+) -> Schema:
+    engine, options = opened.engine, opened.engine.options
+    effects.opened(engine)
+    if len(relation.columns) > MAX_COLUMNS:
+        raise RudsqlError(f"The table has over {MAX_COLUMNS:,} columns, the limit. Pick some with --query.")
+    table = Table(engine, engine.dialect, relation, options.time_zone)
+    if saved_where:
+        condition = harmless(saved_where, "The `where` of a rules file", engine.dialect, table.columns)
+        table = table.where(opened.condition(condition))
+    if options.where:
+        condition = engine.dialect.parse_expression(options.where, "--where")
+        table = table.where(opened.condition(condition))
+        if condition.find(exp.Rand):
+            table = table.over(engine.pinned(table.relation))
+    engine.count_scans_of(table.source())
+    return Schema(opened, table.previewed() if options.dry_run else table, specs)
 
 
 @contextmanager
@@ -157,6 +177,8 @@ def _destinations(command: str, given: Mapping[str, Any]) -> dict[str, FilePath]
     }
     if given.get("dbt"):  # its output is a folder
         del suffixes["output"]
+    if command == "decompose":
+        del suffixes["materialize"]
     for name, allowed in suffixes.items():
         if isinstance(path := given.get(name), str | PathLike):
             check_destination(path, flag(name), paths.values(), allowed)

@@ -137,18 +137,8 @@ class RuleCodebook(Codebook):
         for attribute in attributes:
             finer = attribute.values if self.engine.capabilities.scratch else None
             weight = f"{ALIAS}.{self._weight}" if finer else table.weight
-            columns = list(dict.fromkeys(level.rollup.column for level in attribute.levels.values()))
-            examples = [table.example(column, attribute.all_levels) for column in columns]
-            selects.append(
-                self.dialect.sql(
-                    "codebook/values.sql",
-                    examples=aliased(examples, [self.dialect.identifier(column.name) for column in columns]),
-                    rows=Sql(f"SUM({weight})" if weight else "COUNT(*)"),
-                    weight=self._weight,
-                    source=table.source(attribute.keys, finer),
-                    keys=list(map(table.value, attribute.keys)),
-                )
-            )
+            rows = Sql(f"SUM({weight})" if weight else "COUNT(*)")
+            selects.append(table.values(attribute.keys, rows, self._weight, attribute.all_levels, finer))
         kept = self.engine.keep_each("values", selects)
         self._drop_values(attributes)
         for attribute, (values, size) in zip(attributes, kept, strict=True):

@@ -56,11 +56,15 @@ class RuleCounts:
     def histogram(self, candidate: Candidate) -> Histogram:
         return Histogram(*self._side(candidate[0]), *self._side(candidate[1]))
 
-    def count(self, candidates: Sequence[Candidate], *, null_targets: bool = False) -> list[Measures]:
-        """`null_targets` makes NULL a value on the right side, whatever it is on the left."""
+    def count(
+        self, candidates: Sequence[Candidate], *, null_targets: bool = False, null_keys: bool = False
+    ) -> list[Measures]:
+        """`null_targets` makes NULL a value on the right side in any case, and `null_keys` on the left."""
         histograms = list(map(self.histogram, candidates))
         if null_targets:
             histograms = [each._replace(right_flags=0) for each in histograms]
+        if null_keys:
+            histograms = [each._replace(left_flags=0) for each in histograms]
         baselines = list(map(_baseline, histograms))
         self._ask({*histograms, *baselines})
         return list(map(self._measures, histograms, baselines))

@@ -83,6 +83,10 @@ class Engine(ABC):
             return self.named(table)
         raise RudsqlError("Say which rows to use, with --table NAME or --query SQL.")
 
+    def tables(self) -> list[str]:
+        """Their names in SQL, where the database is small enough to take whole."""
+        return []
+
     def named(self, table: str) -> Relation:
         return replace(self.relation(self.dialect.render(self.dialect.parse_table(table))), name=table)
 

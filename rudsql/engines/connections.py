@@ -62,6 +62,13 @@ def engine_for(source: object, options: Options) -> Iterator[tuple[Engine, bool]
         yield engine, holder is not None
 
 
+def is_database(source: object) -> bool:
+    """Of a path or a URL, without opening it."""
+    if isinstance(source, str) and passwords.scheme(source) not in (None, "", "s3"):
+        return True
+    return isinstance(source, str | os.PathLike) and Path(source).suffix in _DATABASE_SUFFIXES
+
+
 def _holder(source: object, options: Options, dialect: str | None = None) -> Engine | None:
     if isinstance(source, str):
         if (scheme := passwords.scheme(source)) in _SCHEMES:

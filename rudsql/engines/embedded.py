@@ -158,6 +158,9 @@ class Embedded(Engine):
             return super().source()
         return self.named(self.dialect.identifier(tables[0]))
 
+    def tables(self) -> list[str]:
+        return [each if each.isidentifier() else self.dialect.identifier(each) for each in self._tables()]
+
     def named(self, table: str) -> Relation:
         try:
             return super().named(table)

@@ -27,7 +27,7 @@ class SparkDialect(Dialect):
     """Nothing here reads the session's time zone, as DATE_TRUNC and casts of a TIMESTAMP would."""
 
     native: ClassVar = {
-        "text": "COLLATE($x, 'UTF8_BINARY')",
+        "text": "($x COLLATE UTF8_BINARY)",
         "scaled": "$x * ${y}BD",
         "floor_division": "$x DIV $y - CASE WHEN $x % $y < 0 THEN 1 ELSE 0 END",
         # FLOOR gives a BIGINT, and a double this large is whole already.

@@ -27,9 +27,13 @@ def is_identifier(name: str, values: int, distinct: int, fractions: int, span: f
     >>> [is_identifier(name, 500, 90, 0, 9000) for name in ("shop_id", "orderID", "Zip Code", "paid", "grid")]
     [True, True, True, False, False]
     """
-    *_, last = ["", *re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
     numbers_rows = distinct == values and span < 2 * values and "year" not in name.lower()
-    return not fractions and (numbers_rows or last.lower() in _IDENTIFIERS)
+    return not fractions and (numbers_rows or is_named_as_identifier(name))
+
+
+def is_named_as_identifier(name: str) -> bool:
+    *_, last = ["", *re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    return last.lower() in _IDENTIFIERS
 
 
 def number_levels(distinct: int, fractions: int, span: float, deviation: float) -> Choice:

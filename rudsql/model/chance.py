@@ -14,6 +14,11 @@ from rudsql.model.measures import Measures
 _FALSE_ALARM_RATE = 0.01  # for all candidates of one size together
 
 
+def is_no_accident(surprise: float, candidates: int) -> bool:
+    """Whether luck is unlikely to give any of so many candidates something whose chance is e^-surprise."""
+    return surprise > log(max(candidates, 1) / _FALSE_ALARM_RATE)
+
+
 class Gain(NamedTuple):
     observed: float  # W(P) - W(G)
     expected: float  # from noise: the sum of v (k - 1)

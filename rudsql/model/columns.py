@@ -62,6 +62,11 @@ class Column(NamedTuple):
         """Also inside a list or struct."""
         return bool(re.search(r"(?i)\binterval($|[][,)])", self.type))
 
+    @property
+    def has_fractions(self) -> bool:
+        """By its type."""
+        return self.kind in FLOATS or (self.kind is Kind.DECIMAL and bool(re.search(r", ?[1-9]", self.type)))
+
     def check(self) -> None:
         if self.flaw:
             raise RudsqlError(self.flaw.message)
@@ -88,6 +93,11 @@ def family(kind: Kind) -> frozenset[Kind]:
     return NUMBERS if kind in NUMBERS else TIMES if kind in TIMES else frozenset({kind})
 
 
+def plain_name(text: str) -> str:
+    """For a table or a file."""
+    return re.sub(r"\W+", "_", text).strip("_")
+
+
 def twin(name: str) -> str:
     """The name of the hidden column that holds a column's cells as its file wrote them."""
     return f"{name} (as written, for rudsql)"
@@ -101,6 +111,11 @@ class Relation:
     standalone: Sql  # the same rows with no scratch table, for SQL that users run themselves
     columns: dict[str, Column]
     name: str = field(default="source", kw_only=True)  # of its table, or of the one that its file would be
+
+    @property
+    def short_name(self) -> str:
+        """With no schema, and fit to begin another name."""
+        return plain_name(self.name.rpartition(".")[2]) or "source"
 
     def only(self, columns: Iterable[Column]) -> Sql:
         """The same rows, for a statement that reads only these columns."""

@@ -87,12 +87,15 @@ def explained(share: Fraction | float, rows: int) -> float:
     return rate * rows + DEVIATIONS * sqrt(rate * (1 - rate) * rows) + SKEW_ROWS if share else 0
 
 
-def guard(text: str, measures: Measures, rows: int) -> RuleSpec:
-    """A rule with the limits that follow from its measures on so many rows. An exact rule stays exact."""
+def guard(text: str, measures: Measures, rows: int, *, by_rows: bool = False) -> RuleSpec:
+    """A rule with the limits that follow from its measures on so many rows. An exact rule stays exact.
+
+    `by_rows` is for a key or a reference, which any row may violate.
+    """
     return RuleSpec(
         text,
         min_coverage=_least_coverage(measures.covered_rows, rows),
-        expected_violations=None if measures.holds else _usual_violations(measures),
+        expected_violations=None if measures.holds else _usual_violations(measures, by_rows),
     )
 
 
@@ -102,13 +105,13 @@ def _least_coverage(covered: int, rows: int) -> float:
     return max(0, floor(100 * _COVERAGE_KEPT * (1 - missing))) / 100
 
 
-def _usual_violations(measures: Measures) -> float:
+def _usual_violations(measures: Measures, by_rows: bool) -> float:
     """The share of new rows that will lie outside their group's usual value, erring high.
 
     A group's first row cannot violate, so it is left out. In small groups of many values the commonest
     one is flattered even so, and there the truth is nearer to the share of pairs that disagree.
     """
-    trials = measures.covered_rows - measures.groups
+    trials = measures.covered_rows - (0 if by_rows else measures.groups)
     seen, mixed = measures.violating_rows / trials, measures.impurity / trials
     share = min(1, seen + max(0, mixed - seen) * mixed)
     unsure = 2 * sqrt(share * (1 - share) / trials)

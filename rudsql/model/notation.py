@@ -134,7 +134,7 @@ def unquote(name: str) -> str:
 
 
 def flag(keyword: str) -> str:
-    return "--" + keyword.replace("_", "-")
+    return "--" + keyword.rstrip("_").replace("_", "-")
 
 
 def unused_name(wanted: str, taken: Iterable[str]) -> str:

@@ -77,7 +77,7 @@ class ReadOptions(TypedDict, total=False):
 class Keywords(ReadOptions, total=False):
     """Which rows to use, how to run, and where to save the result."""
 
-    table: str | None
+    table: Names | None
     query: str | None
     where: str | None
     dialect: str | None
@@ -116,6 +116,8 @@ class Options:
     @classmethod
     def of(cls, keywords: Keywords) -> Self:
         given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
+        if isinstance(given.get("table"), list | tuple):  # only `profile` takes several
+            given["table"] = ", ".join(given["table"])
         read: Any = {name: given.pop(name) for name in ReadOptions.__annotations__ if name in given}
         read = {name: value for name, value in read.items() if value is not False}
         if "type" in read:

@@ -28,6 +28,7 @@ class Part(NamedTuple):
     columns: list[str]
     rows: int
     sql: str
+    key: list[str]  # of a dimension
 
     @property
     def cells(self) -> int:

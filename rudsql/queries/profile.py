@@ -1,6 +1,8 @@
 """What the columns hold, as far as the choice of levels needs to know."""
 
 from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
 
 from rudsql.engines.base import Row
 from rudsql.engines.dialect import not_null
@@ -18,6 +20,19 @@ def rows_with(table: Table, sides: Sequence[Sequence[Level]]) -> list[int]:
     shape = "COUNT(CASE WHEN $known THEN 1 END)"
     counts = [table.dialect.sql(shape, known=not_null(map(table.value, side))) for side in sides]
     return list(map(int, table.totals(counts, [level for side in sides for level in side])))
+
+
+def spans(table: Table, columns: Sequence[Column]) -> dict[Column, int]:
+    """For each column of whole numbers or of dates, how many values fit in its range."""
+    columns = [each for each in columns if each.kind in (*NUMBERS, Kind.DATE) and not each.has_fractions]
+    ends = [table.dialect.sql(f"{end}($x)", x=table.raw(each)) for each in columns for end in ("MIN", "MAX")]
+    found = table.totals(ends) if ends else ()
+    numbers = iter(each.toordinal() if isinstance(each, date) else each for each in found)
+    return {
+        column: int(high) - int(low) + 1
+        for column, low, high in zip(columns, numbers, numbers, strict=True)
+        if isinstance(low, int | Decimal) and isinstance(high, int | Decimal)
+    }
 
 
 def automatic_levels(table: Table, columns: Sequence[Column]) -> dict[str, Choice]:

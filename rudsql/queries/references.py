@@ -1,13 +1,14 @@
 """A reference, as a column of the source that says whether the other table has the row's value."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from rudsql.engines.dialect import aliased, all_of, numbered, qualified, subquery
+from rudsql.engines.dialect import aliased, all_of, not_null, numbered, qualified, subquery
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import Column, Kind, Relation, Sql, family
 from rudsql.model.kinds import Referenced
 from rudsql.model.levels import Level
 from rudsql.model.notation import unused_name
+from rudsql.model.references import Overlap
 from rudsql.model.rollups import Stored
 from rudsql.queries.table import Table
 
@@ -49,12 +50,44 @@ def referencing(
     return table.over(relation), Referenced(found.name, None, Stored(found), label, label)
 
 
-def _needs_text(level: Level, own: Column, key: Column, label: str) -> bool:
+def overlaps(
+    table: Table, pairs: Iterable[tuple[Sequence[Column], Table, Sequence[Column]]]
+) -> list[Overlap]:
+    """Of some columns of the table with as many of another. Only their distinct values are joined."""
+    dialect, weight = table.dialect, table.dialect.identifier(unused_name("rudsql_weight", table.columns))
+
+    def statement(ours: Sequence[Column], other: Table, theirs: Sequence[Column]) -> Sql:
+        levels = list(map(Level.own, ours))
+        values = subquery(table.values(levels, Sql("COUNT(*)"), weight))
+        distinct = table.over(Relation(values, values, {column.name: column for column in ours}))
+        joined, found = referencing(distinct, levels, theirs, ours, other.relation.sql, other.relation.name)
+        return dialect.sql(
+            "queries/overlap.sql",
+            found=joined.value(found),
+            weight=weight,
+            values=joined.source(),
+            is_known=not_null(map(joined.raw, ours)),
+        )
+
+    rows = table.engine.each(statement(*each) for each in pairs)
+    return [Overlap(*(int(figure or 0) for figure in row)) for [row] in rows]
+
+
+def are_comparable(own: Column, key: Column) -> bool:
+    """As they are, with no cast to text."""
+    if Kind.OTHER in (kinds := {own.kind, key.kind}):
+        return own.type == key.type
+    return len(kinds) == 1 or (family(own.kind) == family(key.kind) and Kind.ZONED not in kinds)
+
+
+def can_match(own: Column, key: Column) -> bool:
     kinds = {own.kind, key.kind}
-    if len(kinds) == 1 or (family(own.kind) == family(key.kind) and Kind.ZONED not in kinds):
-        return False
-    if Kind.TEXT in kinds and kinds <= {*_SPELLED_ONE_WAY}:
-        return True
+    return are_comparable(own, key) or (Kind.TEXT in kinds and kinds <= {*_SPELLED_ONE_WAY})
+
+
+def _needs_text(level: Level, own: Column, key: Column, label: str) -> bool:
+    if own.kind == key.kind or can_match(own, key):
+        return own.kind != key.kind and not are_comparable(own, key)
     raise RudsqlError(
         f"{level.label} is {own.type}, but {key.name!r} of {label} is {key.type}.\n"
         "Give both one type, for files with --type COLUMN=TYPE."

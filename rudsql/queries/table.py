@@ -58,7 +58,7 @@ class Table:
         described = self.engine.describe(self.select(levels))
         return {level: column.kind for level, column in zip(levels, described, strict=False)}
 
-    def example(self, column: Column, levels: Sequence[Level]) -> Sql:
+    def _example(self, column: Column, levels: Sequence[Level]) -> Sql:
         """One value of a column in each group of some levels, to work those levels out on again."""
         raw, rollups = self.raw(column), [level.rollup for level in levels]
         is_plain = column.kind in (Kind.TEXT, *FLOATS) and not any(
@@ -67,6 +67,27 @@ class Table:
         if Stored(column) in rollups and (is_plain or self.column(column) == raw):
             return self.column(column)
         return self.dialect.any_value(raw, column)
+
+    def values(
+        self,
+        keys: Sequence[Level],
+        rows: Sql,
+        name: Sql,
+        levels: Sequence[Level] = (),
+        finer: Sql | None = None,
+    ) -> Sql:
+        """A row for each value of `keys`, with its `rows` as `name`. It has what they and `levels` read."""
+        levels = levels or keys
+        columns = list(dict.fromkeys(level.rollup.column for level in levels))
+        examples = [self._example(column, levels) for column in columns]
+        return self.dialect.sql(
+            "codebook/values.sql",
+            examples=aliased(examples, [self.dialect.identifier(column.name) for column in columns]),
+            rows=rows,
+            weight=name,
+            source=self.source(keys, finer),
+            keys=list(map(self.value, keys)),
+        )
 
     def where(self, condition: Sql) -> "Table":
         if self.relation.flaws:

@@ -1,25 +1,35 @@
 """The result of `decompose`."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rudsql.model.levels import Level
 from rudsql.model.measures import Offenders, Rule
+from rudsql.model.notation import write_side
 from rudsql.model.options import FilePath
 from rudsql.model.plans import Part
+from rudsql.results.examples import listed
 from rudsql.results.files import write_text
 from rudsql.results.result import Result
-from rudsql.results.values import counted, percent, shown
+from rudsql.results.values import counted, percent
 from rudsql.results.views import View
 
 
 @dataclass(kw_only=True, repr=False)
 class DecomposeResult(Result):
-    rule: Rule
-    tables: list[Part]  # the rows without the right side, then a row for each class
+    rules: list[Rule]  # one for each dimension
+    tables: list[Part]  # the facts, the dimensions, and any exceptions
     view: Part
+    around: tuple[str, str] | None  # the statements before and after those, where there are exceptions
+
+    @property
+    def rule(self) -> Rule | None:
+        """If there is only one."""
+        return self.rules[0] if len(self.rules) == 1 else None
+
+    @property
+    def exception_rows(self) -> int:
+        return self.tables[-1].rows if self.around else 0
 
     @property
     def cells_saved(self) -> int:
@@ -27,8 +37,10 @@ class DecomposeResult(Result):
 
     @property
     def sql(self) -> str:
-        """The three statements as one script."""
-        return "\n".join(f"{part.sql};\n" for part in (*self.tables, self.view))
+        """All statements as one script."""
+        before, after = self.around or ("", "")
+        statements = [before, *(part.sql for part in (*self.tables, self.view)), after]
+        return "\n".join(f"{statement};\n" for statement in statements if statement)
 
     def records(self) -> list[dict[str, Any]]:
         return [part._asdict() for part in (*self.tables, self.view)]
@@ -36,7 +48,9 @@ class DecomposeResult(Result):
     def to_dict(self) -> dict[str, Any]:
         *tables, view = self.records()
         return super().to_dict() | {
-            "rule": self.rule.to_dict(),
+            "rule": self.rule and self.rule.to_dict(),
+            "rules": [rule.to_dict() for rule in self.rules],
+            "exception_rows": self.exception_rows,
             "tables": tables,
             "view": view,
             "cells": self.view.cells,
@@ -52,26 +66,48 @@ class DecomposeResult(Result):
             super()._write(path)
 
     def views(self) -> list[View]:
-        parts = [self.view._replace(name="now"), *self.tables]
-        rows = [[part.name, f"{part.rows:,}", f"{len(part.columns):,}", f"{part.cells:,}"] for part in parts]
+        rows = counted(self.rows, "row")
+        if not self.rules:
+            title = f"Nothing to split: no rule in {rows} would save cells."
+            return [
+                View(
+                    title,
+                    notes=["--max-violations SHARE admits rules that nearly hold.", *self.reading_notes()],
+                )
+            ]
+        holds = f"{self.rule} holds" if self.rule else f"{len(self.rules):,} rules hold"
+        title = f"{holds} in all {rows}, so the split loses nothing."
+        if self.around:
+            title = f"{holds} in all but {self.exception_rows:,} of {rows}, which get a table of their own."
+        contents = [self._contents(part) for part in self.tables]
+        sizes = [
+            [part.name, held, f"{part.rows:,}", f"{part.cells:,}"]
+            for part, held in zip(
+                [self.view._replace(name="now"), *self.tables],
+                [counted(len(self.view.columns), "column"), *contents],
+                strict=True,
+            )
+        ]
         saved = self.cells_saved
         verdict = (
             f"The split saves {counted(saved, 'cell')} ({percent(saved / self.view.cells)})."
             if saved > 0
             else f"The split saves nothing: it adds {counted(-saved, 'cell')}."
         )
-        title = f"{self.rule} holds in all {counted(self.rows, 'row')}, so the split loses nothing."
         return [
-            View(title, ["table", "rows", "columns", "cells"], rows, notes=[verdict, *self.reading_notes()]),
-            View("These statements make the two tables, and the view that joins them back:", sql=self.sql),
+            View(title, ["table", "holds", "rows", "cells"], sizes, 2, [verdict, *self.reading_notes()]),
+            View("These statements make the tables, and the view that joins them back:", sql=self.sql),
         ]
+
+    def _contents(self, part: Part) -> str:
+        if self.around and part is self.tables[-1]:
+            return "whole rows"
+        columns = ", ".join(part.columns[len(part.key) :])
+        return columns if part is self.tables[0] else f"{write_side(part.key)} -> {columns}"
 
 
 def refusal(rule: Rule, offenders: Offenders) -> str:
     groups, worst = offenders
-
-    def listed(values: Mapping[Level, Any]) -> str:
-        return " / ".join(shown(value, level) for level, value in values.items())
 
     examples = [
         f"  {listed(example.group) or 'all rows'}: "
@@ -83,6 +119,6 @@ def refusal(rule: Rule, offenders: Offenders) -> str:
             f"The split would lose data: {rule} is broken by {counted(rule.violating_rows, 'row')} "
             f"in {counted(groups, 'group')}, with NULL as a value.",
             *examples,
-            "Add to the left side, or list the rows with `rudsql check --nulls equal --violations FILE`.",
+            "Add to the left side, or keep such rows as exceptions with --max-violations SHARE.",
         ]
     )

@@ -38,6 +38,14 @@ def check_destination(
     inputs.Inputs({*map(Path, taken)}).protect(path, option)
 
 
+def check_folder(path: FilePath, option: str) -> None:
+    """The same, for a folder that may not be there yet."""
+    if Path(path).exists() and not Path(path).is_dir():
+        raise RudsqlError(f"{option} takes a folder, and {path} is none.")
+    if not Path(path).absolute().parent.is_dir():
+        raise RudsqlError(f"{option} cannot make {path}: no such folder.")
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole, and never that of the run's inputs."""

@@ -1,7 +1,7 @@
 """The rows that a command works on, and the lookups beside them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,28 +9,69 @@ from pathlib import Path
 from sqlglot import exp
 
 from rudsql.engines.base import Engine
-from rudsql.engines.connections import engine_for
+from rudsql.engines.connections import engine_for, is_database
 from rudsql.engines.dialect import Dialect, subquery
 from rudsql.engines.embedded import embedded
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import Relation, Sql, spelled
+from rudsql.model.notation import parse_list
 from rudsql.model.options import Options
 from rudsql.sources.files import FileReader
 from rudsql.sources.inline import inlined
 from rudsql.sources.mentions import note_mentioned_files
 
+Place = Path | str | None
+"""How a rule can refer to a table: by its file, by its name in SQL, or not at all."""
+
 
 @contextmanager
 def open_source(source: object, options: Options, *, keeps_text: bool = False) -> Iterator["Source"]:
     """With `keeps_text`, the columns of a text file have twins, unless a query computes the rows."""
+    source = _from_environment(source)
+    with engine_for(source, options) as (engine, holds_it):
+        yield Source(engine, None if holds_it else source, keeps_text=keeps_text)
+
+
+@contextmanager
+def open_sources(
+    sources: Sequence[object], options: Options
+) -> Iterator[tuple["Source", list[tuple[Relation, Place]]]]:
+    """Several files or frames, or the tables of one database: those that `table` lists, or else all."""
+    names = parse_list(options.table or ())
+    with engine_for(
+        first := _from_environment(sources[0]), replace(options, table=next(iter(names), None))
+    ) as (engine, holds_it):
+        if len(sources) > 1 and (holds_it or any(map(is_database, sources[1:]))):
+            raise RudsqlError("Give several files, or one database with --table for each of its tables.")
+        if holds_it and not names and not options.query and (names := engine.tables()):
+            engine.options = replace(engine.options, table=names[0])
+        opened = Source(engine, None if holds_it else first)
+        others = [(opened.lookup(name), name) for name in names[1:]]
+        own = _place(first) if not holds_it else engine.options.table
+        yield (
+            opened,
+            [
+                (opened.relation, own),
+                *others,
+                *((opened.another(each), _place(each)) for each in sources[1:]),
+            ],
+        )
+
+
+def _from_environment(source: object) -> object:
     if isinstance(source, str) and source.startswith("env:"):
         name = source.removeprefix("env:")
         if not name.isidentifier():  # the shell may have put the URL here
             raise RudsqlError("env: takes the name of an environment variable, with no $.")
         if not (source := os.environ.get(name)):
             raise RudsqlError(f"The environment variable {name} is not set.")
-    with engine_for(source, options) as (engine, holds_it):
-        yield Source(engine, None if holds_it else source, keeps_text=keeps_text)
+    return source
+
+
+def _place(source: object) -> Place:
+    return (
+        Path(source).absolute() if isinstance(source, str | os.PathLike) and Path(source).is_file() else None
+    )
 
 
 class Source:
@@ -64,6 +105,12 @@ class Source:
             if engine.capabilities.is_embedded
             else inlined(embedded(engine), relation, engine.dialect)
         )
+
+    def another(self, source: object) -> Relation:
+        """A further file or frame, read as the first one is."""
+        if isinstance(source := _from_environment(source), str | os.PathLike):
+            return self.files.source(os.fspath(source), role=Path(source).name)
+        return self._frame(source)
 
     def beside(self, name: str) -> str | Path:
         """What a table's name means next to the source: one in its schema, or a file like it."""

@@ -1,5 +1,4 @@
 -- Which value of H has each class of G?
-CREATE TABLE $name AS
 SELECT DISTINCT
   $columns
 FROM $source

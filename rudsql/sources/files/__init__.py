@@ -45,10 +45,10 @@ class FileReader:
         self._columns: list[list[str]] = []
         self._options: set[str] = set()
 
-    def source(self, place: str | Path, *, keeps_text: bool = False) -> Relation:
+    def source(self, place: str | Path, *, keeps_text: bool = False, role: str = SOURCE) -> Relation:
         """What a command works on. It takes every reader option of its format."""
         engine = embedded(self._engine)
-        files, reading = find_files(engine, place), Reading.of(engine, SOURCE)
+        files, reading = find_files(engine, place), Reading.of(engine, role)
         self._options |= _READERS[files.format][1]
         return self._read(files, replace(reading, keeps_text=keeps_text))
 

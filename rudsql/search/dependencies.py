@@ -1,0 +1,83 @@
+"""The rules with one column on the right that hold, or nearly, in a table that nobody has described."""
+
+from collections.abc import Iterable, Sequence
+from math import isqrt
+
+from rudsql.cuboids import costs
+from rudsql.cuboids.rules import Candidate, RuleCounts
+from rudsql.errors import too_many_candidates
+from rudsql.model.chance import Gain
+from rudsql.model.lattice import TOP, Genscheme
+from rudsql.model.measures import Measures
+from rudsql.search.state import MAX_CANDIDATES
+
+_LEAST_MU_PLUS = 1 / 3  # under it, the few violations only show that the right side is nearly constant
+_SAMPLE_SLACK = 2.5  # in a sampled group of two, a wrong value in either row is a violation
+
+
+class Dependencies:
+    """`columns` has each column's own value, and `levels` its roll-ups too."""
+
+    def __init__(self, counts: RuleCounts, columns: Sequence[Genscheme]) -> None:
+        self.counts, self.lattice, self.columns = counts, counts.lattice, columns
+        self.levels = [self.lattice.genscheme_at(position) for position in range(len(self.lattice.levels))]
+        self.alone = self.measured(self.levels)
+        self.tried = len(self.levels)
+        sizes = costs.SAMPLE_ROWS, max(isqrt(2 * costs.SAMPLED_PAIRS * counts.rows), costs.SAMPLED_ROWS)
+        self.samples = list(filter(None, map(counts.thinned, sizes)))
+
+    def measured(self, sides: Iterable[Genscheme]) -> dict[Genscheme, Measures]:
+        """With no right side."""
+        sides = list(sides)
+        return dict(zip(sides, self.counts.count([(each, TOP) for each in sides]), strict=True))
+
+    def is_telling(self, level: Genscheme) -> bool:
+        """Everything determines a constant, and a column of nearly unique values determines everything."""
+        alone = self.alone[level]
+        return alone.groups > 1 and 2 * alone.pairs >= alone.covered_rows
+
+    def of_levels(
+        self, levels: Iterable[Genscheme], share: float = 0, *, null_targets: bool = False
+    ) -> dict[Candidate, Measures]:
+        """From each of some levels to each other column."""
+        alone, least_groups = self.alone, 1 if null_targets else 2
+        candidates = [
+            (level, column)
+            for level in filter(self.is_telling, levels)
+            for column in self.columns
+            if not level & self.lattice.span(column)
+            and alone[column].groups >= least_groups
+            and self._has_room(alone[level], alone[column], share)
+        ]
+        return self.holding(candidates, share, null_targets=null_targets)
+
+    def holding(
+        self, candidates: Sequence[Candidate], share: float, *, null_targets: bool = False
+    ) -> dict[Candidate, Measures]:
+        """Those that at most a `share` of the rows violate. Samples refute most of the others."""
+        self.tried += len(candidates)
+        if self.tried > MAX_CANDIDATES:
+            raise too_many_candidates(MAX_CANDIDATES)
+        for sample in self.samples:
+            found = zip(candidates, sample.count(candidates, null_targets=null_targets), strict=True)
+            candidates = [candidate for candidate, measures in found if _may_hold(measures, share)]
+        found = zip(candidates, self.counts.count(candidates, null_targets=null_targets), strict=True)
+        return {
+            candidate: measures
+            for candidate, measures in found
+            if measures.baseline < 1 and measures.g3 <= share and measures.mu_plus >= _LEAST_MU_PLUS
+        }
+
+    def beats_chance(self, measures: Measures) -> bool:
+        return Gain.over_nothing(measures).is_earned(self.tried)
+
+    def _has_room(self, left: Measures, right: Measures, share: float) -> bool:
+        """Each value on the right needs a group of its own, a violation, or a row that is not covered."""
+        return right.groups <= left.groups + share * left.covered_rows + left.rows - left.covered_rows
+
+
+def _may_hold(sampled: Measures, share: float) -> bool:
+    trials, violating = sampled.covered_rows - sampled.groups, sampled.violating_rows
+    if not share or violating <= 10:  # too few to estimate from
+        return bool(share) or not violating
+    return violating <= _SAMPLE_SLACK * share * trials + 10 and sampled.mu_plus >= _LEAST_MU_PLUS / 3
