@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -87,7 +88,7 @@ def observe(cli, folder, monkeypatch):
         result = cli(command, "rows.parquet", *needed, *more)
         written = list(Path().glob("out.*"))
         for path in written:
-            path.unlink()
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
         lines = re.sub(r"[\d.]+ s\b|(?<=[a-z]_)\d+", "", result.output).splitlines()
         return result.exit_code, sorted(lines), written, list(settings)
 

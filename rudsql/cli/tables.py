@@ -59,9 +59,18 @@ def reduce(
 @command
 def decompose(
     source: shared.Source,
-    rule: Annotated[str, Argument(help="Such as 'part, warehouse, day:month -> cost'.", metavar="RULE")],
+    rule: Annotated[
+        list[str] | None,
+        Argument(help="Such as 'part, day:month -> cost'. Default: find them.", metavar="RULE"),
+    ] = None,
     *,
     hierarchies: shared.Hierarchies = None,
+    columns: shared.Columns = None,
+    exclude: shared.Exclude = None,
+    max_violations: Annotated[
+        str | None, option("Admit a rule that this share of the rows breaks, and keep those apart.", "SHARE")
+    ] = None,
+    materialize: Annotated[Path | None, option("Write the tables to a folder, as Parquet.", "DIR")] = None,
     name: Annotated[
         str | None, option("How the new tables' names begin. Default: the source's name.", "NAME", "--name")
     ] = None,
@@ -69,7 +78,7 @@ def decompose(
     format: shared.Format = None,
     output: shared.Output = None,
 ) -> None:
-    """Print the SQL that splits a table in two along a rule.
+    """Print the SQL that splits a table into facts and dimensions.
 
     It runs none of it, and refuses a split that would lose anything. --output split.sql saves the script.
     """

@@ -10,7 +10,7 @@ from rudsql.model.lattice import Genscheme
 from rudsql.model.measures import Measures
 from rudsql.search.dependencies import Dependencies
 
-_CLEAR = 0.8  # in mu+. A weaker rule counts only from a level that has one so clear, and so names some thing
+_CLEAR = 0.85  # in mu+. A weaker rule counts only from a level that has one so clear, and so names some thing
 _COARSER = 0.75  # the share of a finer level's values that a level of a hierarchy has, at most
 _UNLIKELY = -log(0.05)  # enough for such a level, as few columns could be one
 ALIKE = 1.25  # within this factor, two rules have the same violations or the same rows
