@@ -13,10 +13,11 @@ from rudsql.model.levels import Level
 from rudsql.model.notation import unused_name
 from rudsql.model.options import FilePath
 from rudsql.results import files
+from rudsql.results.headings import Heading
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules_file import Meaning, is_rules_file
 from rudsql.results.solutions import Solution as Solution
-from rudsql.results.values import counted, plain, shown
+from rudsql.results.values import Shown, counted, plain, shown
 from rudsql.results.views import Page, View
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _MAX_LEVEL_COLUMNS = 5  # a table of more names each cell's values in one column
 _MAX_HEADING = 20
 _EMPTY_TUPLE = "EMPTY"
 _TRENDS = {"antimonotone": "Antimonotone", "monotone": "Monotone", "neither": "Neither, so no pruning"}
+_COUNT = Heading("count", "The rows in the cell")
 NO_RULES = "Only the cells of --holds can be saved as rules. Give --holds RULE, or another suffix."
 
 
@@ -147,7 +149,7 @@ class Borders(Result):
         """The measures beside the count, each with a heading that leaves room for the cells."""
         names = [name for name in self.measures if name != "count(*)"]
         long = [name for name in names if len(name) > _MAX_HEADING]
-        return {name: f"[{long.index(name) + 1}]" if name in long else name for name in names}
+        return {name: Heading(f"[{long.index(name) + 1}]", name) if name in long else name for name in names}
 
     def _view(self, title: str, solutions: list[Solution]) -> View:
         levels, figures = self.levels, self._figures()
@@ -160,7 +162,7 @@ class Borders(Result):
             [*write(levels, each.cell), f"{each.count:,}", *(_figure(each.values[name]) for name in figures)]
             for each in solutions
         ]
-        return View(title, [*headers, "count", *figures.values()], rows, text_columns=len(headers))
+        return View(title, [*headers, _COUNT, *figures.values()], rows, text_columns=len(headers))
 
     def _notes(self) -> list[str]:
         notes = [f"{heading} {name}" for name, heading in self._figures().items() if heading != name]
@@ -184,7 +186,7 @@ def _as_text(level: Level, cell: dict[str, Any] | None) -> str:
     if cell is None:
         return _EMPTY_TUPLE
     if level.label not in cell:
-        return "ALL"
+        return Shown("ALL")
     value = cell[level.label]
     return f"'{value}'" if isinstance(value, str) and value == _EMPTY_TUPLE else shown(value, level)
 
@@ -206,7 +208,7 @@ def _in_line(levels: list[Level], cell: dict[str, Any] | None) -> list[str]:
 
 def _figure(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:,.2f}" if 100 <= abs(value) < 1e15 else f"{value:.5g}"
+        return Shown(f"{value:,.2f}" if 100 <= abs(value) < 1e15 else f"{value:.5g}", value)
     return f"{value:,}" if isinstance(value, int) else shown(value)
 
 

@@ -11,9 +11,10 @@ from rudsql.model.kinds import RuleKind, Sides, kind_of
 from rudsql.model.levels import Level, with_nesting
 from rudsql.model.limits import NO_ROWS, SHARES, Figures, Limits, explained
 from rudsql.model.measures import Example, Measures, Offenders, Rule
+from rudsql.results.headings import BAD_ROWS, CONFIDENCE, Heading
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules import rules_table
-from rudsql.results.values import counted, level_value, percent, plain, share, shown
+from rudsql.results.values import Shown, counted, level_value, percent, plain, share, shown
 from rudsql.results.views import Page, View
 
 if TYPE_CHECKING:
@@ -31,6 +32,13 @@ _FIELDS = {
     "message": "string",
 }
 _STATE_FIELDS = dict.fromkeys(("batch_violating_rows", "earlier_batches"), "int64")
+_FIGURES = (
+    CONFIDENCE,
+    Heading("bad groups", "Values of the left side that have bad rows"),
+    BAD_ROWS,
+    Heading("NULL rows", "Rows that were not checked, for a NULL on either side"),
+)
+_LIMITS = Heading("must have", "The limits within which the rule passes")
 
 
 class Recalled(NamedTuple):
@@ -109,6 +117,17 @@ class Check(Rule, frozen=True):
                 f"{percent(covered / rows)}, under min_coverage {self.min_coverage:g}"
             )
         return f"{self} {'. It '.join(parts)}." if parts else None
+
+    @property
+    def demands(self) -> str:
+        """Its limits, in few words."""
+        limits = {
+            "no bad row" if self.min_confidence == 1 else "conf. ≥ {:g}": self.min_confidence,
+            "share of bad rows ≤ {:g}": self.max_violations,
+            "share of bad rows ≤ {:g} plus chance": self.expected_violations,
+            "coverage ≥ {:g}": self.min_coverage,
+        }
+        return ", ".join(text.format(limit) for text, limit in limits.items() if limit is not None)
 
     def to_dict(self) -> dict[str, Any]:
         examples = [
@@ -234,32 +253,43 @@ class CheckResult(Result):
             [
                 "pass" if check.passed else "FAIL" if check.stops else "WARN",
                 check.text,
-                share(check.confidence) if check.covered_rows else "-",
+                share(check.confidence if check.covered_rows else None),
                 f"{check.batch_violating_groups:,}",
                 f"{check.batch_violating_rows:,}",
                 f"{check.figures.rows - check.figures.covered_rows:,}",
             ]
             for check in self.checks
         ]
-        headers = ["", "rule", "conf.", "bad groups", "bad rows", "NULL rows"]
         notes = [f"The rules file keeps only the rows where {self.saved_where}."] if self.saved_where else []
         if not self.rules_complete:
             notes.append("The search that saved these rules stopped at a limit, so more rules may hold.")
         notes += [*self._state_notes(), *self.reading_notes()]
         return [
-            View(self._tally(), headers, rows, text_columns=2, notes=notes),
+            View(self._tally(), ["", "rule", *_FIGURES], rows, text_columns=2, notes=notes),
             *(self.offenders(check) for check in self.checks if not check.passed),
         ]
 
     def page(self) -> Page:
         outcomes = self._outcomes()
         first, *offenders = self.views()
-        title = "No rule failed" if "warned" in outcomes else "Every rule passed"
+        if not self.passed:
+            title = f"{outcomes['failed']:,} of {counted(len(self.checks), 'rule')} failed"
+        elif "warned" in outcomes:
+            title = "No rule failed"
+        elif any(check.batch_violating_rows for check in self.checks):
+            title = "Every rule is within its limits"
+        else:
+            title = "Every rule passed"
+        rows = [
+            [*row[:2], check.demands, *row[2:]] for row, check in zip(first.rows, self.checks, strict=True)
+        ]
+        verdicts = View("Rules", ["verdict", "rule", _LIMITS, *_FIGURES], rows, 3, first.notes)
         return Page(
-            title if self.passed else f"{outcomes['failed']:,} of {len(self.checks):,} rules failed",
+            title,
             {label: f"{number:,}" for label, number in {"rows": self.rows, **outcomes}.items()},
-            [first._replace(title="Rules"), *offenders],
+            [verdicts if rows else first, *offenders],
             has_verdicts=True,
+            scope={"where, by the rules file": self.saved_where} if self.saved_where else {},
         )
 
     def offenders(self, check: Check) -> View:
@@ -276,14 +306,14 @@ class CheckResult(Result):
                 if has_values
                 else [f"{example.rows:,}"]
             )
-            rows.append([_listed(example.group) or "all rows", *figures])
+            rows.append([Shown(_listed(example.group) or "all rows", [*example.group.values()]), *figures])
         hidden = check.batch_violating_groups - len(rows)
         more = f"And {hidden:,} more; --examples shows more, and --violations FILE writes the rows."
         return View(
             title.removesuffix(".") + ":",
             [
                 " / ".join(check.lhs),
-                *([f"{' / '.join(check.rhs)} (rows)", "bad rows"] if has_values else ["rows"]),
+                *([f"{' / '.join(check.rhs)} (rows)", BAD_ROWS] if has_values else ["rows"]),
             ],
             rows,
             text_columns=1 + has_values,

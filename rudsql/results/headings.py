@@ -22,3 +22,7 @@ MU_PLUS = Heading("mu+", "How much of the way from chance (0) to an exact rule (
 SUPPORT = Heading("support", "The share of all pairs of rows that agree on the left")
 GROUPS = Heading("groups", "How many different values the left side has")
 COVERAGE = Heading("cover", "The share of rows with no NULL on the left")
+BAD_ROWS = Heading(
+    "bad rows", "Rows that lack their group's commonest value, repeat a key, or have no parent"
+)
+NO_ATTRIBUTE = Heading("{}", "no attribute, so all rows are one group")  # a cell

@@ -8,6 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, Protocol
 from rudsql.errors import RudsqlError
 from rudsql.model.measures import Rule
 from rudsql.model.options import FilePath
+from rudsql.results.headings import GROUPS, Heading
 from rudsql.results.reductions import side
 from rudsql.results.result import Result
 from rudsql.results.values import counted, share
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
 
 ROW_SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl", ".json")
 SUMMARY_FORMATS = ("table", "json")  # formats that print the rules, not the rows
+_HEADERS = (
+    Heading(
+        "first rule with a class", "A gap is filled by the first of these that has seen the row's values"
+    ),
+    GROUPS,
+    Heading("fills", "The gaps that this rule fills"),
+    Heading("held out", "Rows with a known value that were kept back, and that this rule guessed"),
+    Heading("accuracy", "The share of those guesses that were right"),
+)
 
 
 class Rows(Protocol):
@@ -102,13 +112,13 @@ class PredictResult(Result):
                 f"{rule.groups:,}",
                 f"{rule.filled:,}",
                 f"{rule.held_out_rows:,}",
-                _share(rule.accuracy),
+                share(rule.accuracy),
             ]
             for rule in self.rules
         ]
         notes = [
-            f"Accuracy {_share(self.accuracy)} on {counted(self.held_out_rows, 'held-out row')}; "
-            f"the commonest value alone gets {_share(self.baseline_accuracy)}."
+            f"Accuracy {share(self.accuracy)} on {counted(self.held_out_rows, 'held-out row')}; "
+            f"the commonest value alone gets {share(self.baseline_accuracy)}."
             if self.held_out_rows
             else "Too few rows have a value to hold any out, so the accuracy is unknown.",
             *([f"{self.stopped} A better rule may exist."] if self.stopped else []),
@@ -118,7 +128,7 @@ class PredictResult(Result):
         return [
             View(
                 title,
-                ["first rule with a class", "groups", "fills", "held out", "accuracy"],
+                _HEADERS,
                 rows,
                 notes=notes,
             )
@@ -137,7 +147,3 @@ class PredictResult(Result):
 
 def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
-
-
-def _share(value: float | None) -> str:
-    return "-" if value is None else share(value)

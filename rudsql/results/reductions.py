@@ -7,15 +7,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rudsql.model.measures import Rule
 from rudsql.model.notation import flag
+from rudsql.results.headings import CONFIDENCE, GROUPS, NO_ATTRIBUTE, Heading
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules import rules_table
-from rudsql.results.values import counted, share
-from rudsql.results.views import Chart, Page, View
+from rudsql.results.values import Shown, counted, share
+from rudsql.results.views import Page, View
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _SHOWN = 24  # roll-ups in a table for people
+_SMALLER = Heading("smaller", "Rows of the source for each group")
+_RMSE = Heading("RMSE", "The root of the mean squared distance of values from their group's mean")
+_LOSS = Heading(
+    "loss", "The mean over the targets of what is hidden, as a share of what the first roll-up hides"
+)
+_SPREAD = Heading("spread", "The widest range of values within a group")
 
 
 class Hidden(NamedTuple):
@@ -108,7 +115,7 @@ class ReduceResult(Result):
         )
         if self.choice and self.choice not in shown:
             shown = sorted([*shown, self.choice], key=lambda each: each.groups)
-        headers = ["", "roll-up", "groups", "smaller", *self._headers()]
+        headers = ["", "roll-up", GROUPS, _SMALLER, *self._headers()]
         title = f"What rolling up {counted(self.rows, 'row')} hides of {self.settings['target']}"
         views = [View(title, headers, list(map(self._row, shown)), 2, [*notes, *self._notes()])]
         if choice := self.choice:
@@ -130,16 +137,18 @@ class ReduceResult(Result):
                 "its confidence": share(choice.confidence),
             }
             figures |= {} if choice.rmse is None else {"its RMSE": amount(choice.rmse)}
-        views, chart = self.views(most=None), None
-        if self.front:
-            views[0] = views[0]._replace(title="The front")
-            caption = "Each roll-up on the line hides less than every smaller one. Grey ones were tried too."
-            front = [(side(each), each.groups, each.loss) for each in self.front]
-            chosen = (side(choice), choice.groups, choice.loss) if choice else None
-            loss = f"RMSE of {self._units()}" if self.numbers else "1 - confidence"
-            drawn = charts.pareto(self.tried, front, chosen, "mean loss" if self.has_several else loss)
-            chart = Chart("Rows kept against variation hidden", caption, drawn)
-        return Page(f"What rolling up hides of {self.settings['target']}", figures, views, chart)
+        title = f"What rolling up hides of {self.settings['target']}"
+        front, *verdict = self.views(most=None)
+        if not self.front:
+            return Page(title, figures, [front, *verdict])
+        chosen = self.front.index(choice) if choice in self.front else None
+        rows = [row[1:] for row in front.rows]  # a page has its own mark for the choice
+        table = View("The front", front.headers[1:], rows, notes=front.notes, choice=chosen)
+        loss = f"RMSE of {self._units()}" if self.numbers else "1 - confidence"
+        loss = "mean loss" if self.has_several else loss
+        points = [(each.groups, each.loss) for each in self.front]
+        chart = charts.pareto(self.tried, points, list(map(side, self.front)), chosen, loss)
+        return Page(title, figures, [chart, table, *verdict])
 
     def why_no_choice(self) -> str:
         if not self.front:
@@ -154,8 +163,12 @@ class ReduceResult(Result):
 
     def _headers(self) -> list[str]:
         if self.has_several:
-            return ["loss", *(self.numbers.get(target, target) for target in self.settings["targets"])]
-        return ["conf.", *(["RMSE", "spread"] if self.numbers else [])]
+            return [_LOSS, *map(self._heading, self.settings["targets"])]
+        return [CONFIDENCE, *([_RMSE, _SPREAD] if self.numbers else [])]
+
+    def _heading(self, target: str) -> Heading:
+        name = self.numbers.get(target, target)
+        return Heading(name, f"The {'RMSE' if target in self.numbers else 'confidence'} of {name}")
 
     def _row(self, each: Reduction) -> list[str]:
         if self.has_several:
@@ -168,7 +181,7 @@ class ReduceResult(Result):
             "*" if each == self.choice else "",
             side(each),
             f"{each.groups:,}",
-            f"{each.reduction:,.{0 if each.reduction >= 100 else 1}f}x",
+            Shown(f"{each.reduction:,.{0 if each.reduction >= 100 else 1}f}x", each.reduction),
             share(each.loss if self.has_several else each.confidence),
             *figures,
         ]
@@ -215,16 +228,16 @@ def _present(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def side(rule: Rule) -> str:
-    return ", ".join(rule.lhs) or "{}"
+    return ", ".join(rule.lhs) or NO_ATTRIBUTE
 
 
-def amount(value: float) -> str:
+def amount(value: float) -> Shown:
     """Three digits of a figure in the user's units.
 
     >>> [amount(value) for value in (0, 0.012345, 2.1, 17.79, 12345.6, 3e20)]
     ['0', '0.0123', '2.10', '17.8', '12,346', '3.00e+20']
     """
-    return f"{value:,.0f}" if 99.95 <= value < 1e12 or not value else f"{value:#.3g}"
+    return Shown(f"{value:,.0f}" if 99.95 <= value < 1e12 or not value else f"{value:#.3g}", value)
 
 
 def _thinned(front: Sequence[Reduction], most: int) -> Sequence[Reduction]:

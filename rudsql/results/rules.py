@@ -10,11 +10,11 @@ from rudsql.model.measures import MEASURES, Rule
 from rudsql.model.notation import flag, parse_level, parse_rule, write_side
 from rudsql.model.options import FilePath
 from rudsql.results.files import write_text
-from rudsql.results.headings import BASELINE, CONFIDENCE, COVERAGE, GROUPS, MU_PLUS, SUPPORT
+from rudsql.results.headings import BASELINE, CONFIDENCE, COVERAGE, GROUPS, MU_PLUS, NO_ATTRIBUTE, SUPPORT
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules_file import Meaning, is_rules_file
 from rudsql.results.values import counted, percent, share
-from rudsql.results.views import Chart, Page, View
+from rudsql.results.views import Page, View
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -94,10 +94,7 @@ class MineResult(Result):
             title = f"Nothing determines {target or 'any column'} better than chance in {rows}."
         else:
             title = f"No rule passes in {rows}."
-        lines = [
-            [write_side(parse_rule(rule.text)[0]) if target else rule.text, *figures(rule)]
-            for rule in self.rules
-        ]
+        lines = [[_left_side(rule) if target else rule.text, *figures(rule)] for rule in self.rules]
         notes = [
             *self._miss_notes(),
             *self._left_out_notes(explored),
@@ -119,17 +116,15 @@ class MineResult(Result):
         target = ", ".join(self.settings["target"] or ())
         figures = {"rows": f"{self.rows:,}", "rules": f"{len(self.rules):,}"}
         baseline = next((rule.confidence for rule in self.alone if target and not rule.lhs), None)
-        (view,), chart = self.views(), None
+        (view,), plots = self.views(), []
         if paired := [rule.confidence for rule in self.rules if rule.pairs]:
             figures["highest confidence"] = share(max(paired))
-            caption = "Higher is more reliable, and further right applies to more pairs of rows."
-            chart = Chart("Confidence against support", caption, charts.rules(self.rules, baseline))
+            plots = [charts.rules(self.rules, baseline)]
         if baseline is not None:
             figures["baseline"] = share(baseline)
         if view.rows:
-            rows = [[str(number), *row] for number, row in enumerate(view.rows, 1)]
-            view = view._replace(title="Rules", headers=["#", *view.headers], rows=rows, text_columns=2)
-        return Page(f"What determines {target or 'what'}", figures, [view], chart, self._levels())
+            view = view._replace(title="Rules")
+        return Page(f"What determines {target or 'what'}", figures, [*plots, view], self._levels())
 
     def _levels(self) -> dict[str, dict[str, list[tuple[str, Rule]]]]:
         """For each target, the attributes that tell most about it, with their levels from fine to coarse."""
@@ -197,6 +192,10 @@ class MineResult(Result):
             if settings["search"] == "guided"
             else f"Counted {counts}.",
         ]
+
+
+def _left_side(rule: Rule) -> str:
+    return write_side(parse_rule(rule.text)[0]) if rule.lhs else NO_ATTRIBUTE
 
 
 def figures(rule: Rule) -> list[str]:

@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from rudsql.results.values import printable
+from rudsql.results.values import printable, unambiguous
 from rudsql.results.views import View
 
 MAX_ROWS = 1000  # more is for a file
@@ -48,12 +48,12 @@ def as_text(views: Sequence[View]) -> str:
 
 def _table(view: View) -> Table:
     columns = [
-        Column(printable(header), overflow="fold")
+        Column(unambiguous(header), overflow="fold")
         if number < view.text_columns
-        else Column(printable(header), justify="right", no_wrap=True)
+        else Column(unambiguous(header), justify="right", no_wrap=True)
         for number, header in enumerate(view.headers)
     ]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for row in view.rows[:MAX_ROWS]:
-        table.add_row(*map(printable, row))
+        table.add_row(*map(unambiguous, row))
     return table

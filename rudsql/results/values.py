@@ -11,6 +11,9 @@ from rudsql.model.levels import Level
 from rudsql.model.rollups import Calendar
 
 _RESERVED = {"ALL", "NULL", "*"}
+ESCAPE = re.compile(r"\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
+# The wide space, and joiners where they shape a script or an emoji.
+_PART_OF_WRITING = re.compile(r"\u3000|(?<=\S)[\u200c\u200d](?=[^\x00-\u058f])")
 
 
 class Shown(str):
@@ -88,14 +91,29 @@ def _written(value: Any, level: Level | None) -> str:
 
 
 def printable(text: str) -> str:
-    r"""Text with its control characters spelled out, so that a terminal obeys none of them.
+    r"""Text with what a terminal would obey, or a reader could not see, spelled out.
 
-    >>> print(printable("\x1b[31mred"))
-    \x1b[31mred
+    >>> print(printable("\x1b[31mred"), printable("a\u200cb\u00a0c"))
+    \x1b[31mred a\u200cb\xa0c
     """
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    return "".join(
+        char
+        if char.isprintable() or _PART_OF_WRITING.match(text, at)
+        else char.encode("unicode_escape").decode()
+        for at, char in enumerate(text)
+    )
+
+
+def unambiguous(text: str) -> str:
+    r"""`printable` for a cell, whose backslashes are doubled if one could pass for an escape.
+
+    >>> print(*map(unambiguous, ["a\nb", r"a\nb", r"C:\data"]))
+    a\nb a\\nb C:\data
+    """
+    is_doubtful = "\\" in text and ESCAPE.search(printable(text))
+    return printable(text.replace("\\", "\\\\") if is_doubtful else text)
 
 
 def share(value: float | None) -> Shown:

@@ -1,12 +1,14 @@
 """What a result shows to people, apart from where it is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
 from rudsql.model.measures import Rule
+from rudsql.results.values import unambiguous
 
 _NOTEBOOK_ROWS = 100
+Point = tuple[float, float]
 
 
 class View(NamedTuple):
@@ -18,6 +20,7 @@ class View(NamedTuple):
     text_columns: int = 1  # those after them hold figures
     notes: Sequence[str] = ()
     sql: str = ""  # shown as it is, to be copied
+    choice: int | None = None  # the row that a page marks, and opens at
 
 
 class Chart(NamedTuple):
@@ -26,15 +29,16 @@ class Chart(NamedTuple):
     title: str
     caption: str
     markup: str  # SVG or HTML, in which the user's text is escaped already
+    places: Mapping[int, Point] = {}  # of the rows of the next view, if it plots them
 
 
 class Page(NamedTuple):
     title: str
     figures: dict[str, str]  # the headline ones, by label
     views: Sequence[View | Chart]  # in their order on the page
-    chart: Chart | None = None
     levels: dict[str, dict[str, list[tuple[str, Rule]]]] = {}  # noqa: RUF012  target, attribute, level
     has_verdicts: bool = False  # whether the first table opens with pass or FAIL
+    scope: Mapping[str, str] = {}  # what bears on the result beyond the options given
 
 
 def as_html(view: View) -> str:
@@ -45,7 +49,7 @@ def as_html(view: View) -> str:
         return (
             "<tr>"
             + "".join(
-                f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
+                f'<{tag} style="text-align:{side}">{escape(unambiguous(cell))}</{tag}>'
                 for side, cell in zip(sides, cells, strict=True)
             )
             + "</tr>"

@@ -1,126 +1,120 @@
-"""The report's plots, as SVG. Their colours suit a light page and a dark one."""
+"""The plots of rules and of a front. Places are percentages, so a plot fits any width, text unscaled."""
 
-import io
-import warnings
-from collections.abc import Callable, Sequence
-from functools import wraps
-from textwrap import shorten
-from typing import Any, Concatenate, ParamSpec
-
-from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from math import ceil, floor, log10
+from typing import NamedTuple
 
 from rudsql.model.measures import Rule
-from rudsql.results.values import printable, share
+from rudsql.results.report.markup import rendered
+from rudsql.results.values import share
+from rudsql.results.views import Chart, Point
 
-P = ParamSpec("P")
-Mark = tuple[str, int, float]  # a roll-up's name, its rows and what it hides
-BLUE, ORANGE, GREY = "#3574e0", "#dd6b20", "#737d8c"
-_NUMBERED = 20  # so few rules carry their number in the table
-_VECTOR_POINTS = 3000  # more are drawn as one image
-_LABEL_GAP = 0.075  # of the plot's height
-_STYLE: dict[str, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "rudsql",  # the same page from the same result
-    "text.parse_math": False,
-    "font.size": 9.5,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.alpha": 0.18,
-    "legend.frameon": False,
-    "xtick.major.size": 0,
-    "xtick.minor.size": 0,
-    "ytick.major.size": 0,
-    **{f"axes.spines.{edge}": False for edge in ("top", "right", "left", "bottom")},
-    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color", "grid.color"), GREY),
-}
+_ALL_NUMBERED, _BEST_NUMBERED = 50, 10  # so many rules all carry their number; of more, only the best do
+_NAMED = 12  # roll-ups, where there is room
+_MARGIN = 4  # percent, around the data
 
 
-def _svg(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
-    """Gives `draw` axes with a logarithmic x, and returns what it drew."""
-
-    @wraps(draw)
-    def drawn(*args: P.args, **kwargs: P.kwargs) -> str:
-        buffer = io.StringIO()
-        with style.context(["default", _STYLE]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in fonts of its own
-            figure = Figure(figsize=(10.5, 3.6), layout="constrained")
-            axes = figure.add_subplot(xscale="log")
-            axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if x >= 1 else f"{x:g}")
-            axes.xaxis.set_minor_formatter("")
-            draw(axes, *args, **kwargs)
-            blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            figure.savefig(buffer, format="svg", dpi=150, transparent=True, metadata=blank)
-        return "<svg" + buffer.getvalue().partition("<svg")[2]
-
-    return drawn
+class Label(NamedTuple):
+    row: int  # in the table below
+    text: str
+    kind: str  # a class of page.css
 
 
-@_svg
-def rules(axes: Axes, listed: Sequence[Rule], baseline: float | None) -> None:
+class Axes:
+    """A logarithmic x and a linear y, around some points."""
+
+    def __init__(self, points: Iterable[Point]) -> None:
+        xs, ys = zip(*points, strict=True)
+        left, right = log10(min(xs)), log10(max(xs))
+        widening = max(0, 1 - (right - left)) / 2
+        self._x = left, right = left - widening, right + widening
+        self.x_ticks = [
+            (
+                self._across(x),
+                f"{x:,.0f}" if x >= 1 else f"{x:g}" if x >= 0.001 else f"{x:.0e}".replace("e-0", "e-"),
+            )
+            for power in range(floor(left), ceil(right) + 1, ceil((right - left) / 5))
+            for x in [digit * 10.0**power for digit in ((1, 2, 5) if right - left < 2 else (1,))]
+            if 0 <= self._across(x) <= 100
+        ]
+        span = max(max(ys) - min(ys), max(ys) / 100) or 1
+        unit = 10.0 ** floor(log10(span / 5))
+        step = next(unit * digit for digit in (1, 2, 5, 10) if span / (unit * digit) <= 6)
+        last = max(1, ceil(round(max(ys) / step, 9)))
+        first = min(last - 1, floor(min(ys) / step))
+        self._y = first * step, last * step
+        self.y_ticks = [(self._down(n * step), f"{n * step:,.7g}") for n in range(first, last + 1)]
+
+    def place(self, point: Point) -> Point:
+        return self._across(point[0]), self._down(point[1])
+
+    def dots(self, points: Iterable[Point]) -> str:
+        """A path of strokes with no length, whose round ends stay round when it is stretched."""
+        return "".join(dict.fromkeys("M{} {}h.001".format(*self.place(point)) for point in points))
+
+    def line(self, *points: Point) -> str:
+        return "M" + "L".join("{} {}".format(*self.place(point)) for point in points)
+
+    def _across(self, x: float) -> float:
+        return _percent(log10(x), *self._x)
+
+    def _down(self, y: float) -> float:
+        return _percent(y, *reversed(self._y))
+
+
+def rules(listed: Sequence[Rule], baseline: float | None) -> Chart:
     """With no one `baseline`, each rule stands on its own."""
-    numbered = [(number, rule) for number, rule in enumerate(listed, 1) if rule.pairs]
-    supports, confidences, baselines = zip(
-        *((rule.support, rule.confidence, rule.baseline) for _, rule in numbered), strict=True
-    )
-    is_few, rasterized = len(listed) <= _NUMBERED, len(listed) > _VECTOR_POINTS
+    points = {row: (rule.support, rule.confidence) for row, rule in enumerate(listed) if rule.pairs}
+    numbered = list(points)[: _ALL_NUMBERED if len(points) <= _ALL_NUMBERED else _BEST_NUMBERED]
+    caption = "Higher is more reliable, and further right applies to more pairs of rows."
     if baseline is None:
-        axes.scatter(
-            supports, baselines, marker="_", color=ORANGE, label="its baseline", rasterized=rasterized
-        )
-        if is_few:
-            axes.vlines(supports, baselines, confidences, color=GREY, alpha=0.3, linewidth=1)
+        bases = {row: (x, listed[row].baseline) for row, (x, _) in points.items()}
+        axes = Axes([*points.values(), *bases.values()])
+        stems = "".join(axes.line(points[row], bases[row]) for row in numbered)
+        paths = [("stem", stems, ""), ("dots base", axes.dots(bases.values()), "its baseline")]
     else:
-        axes.axhline(
-            baseline, color=ORANGE, dashes=(4, 3), linewidth=1.2, label=f"baseline {share(baseline)}"
-        )
-    if is_few:
-        disc = {"boxstyle": "circle,pad=0.3", "facecolor": BLUE, "edgecolor": "white", "linewidth": 0.8}
-        for number, rule in reversed(numbered):  # the best on top
-            place = rule.support, rule.confidence
-            axes.text(
-                *place, str(number), color="white", size=8, ha="center", va="center_baseline", bbox=disc
-            )
-    axes.scatter(
-        supports, confidences, s=16, color=BLUE, alpha=0.5, lw=0, label="rule", rasterized=rasterized
+        axes, paths = Axes(points.values()), []
+        if 0 <= (height := axes.place((1, baseline))[1]) <= 100:
+            paths = [("baseline", f"M0 {height}H100", f"baseline {share(baseline)}")]
+        elif height > 100:  # to take it in would squeeze the rules together
+            caption += f" The baseline, {share(baseline)}, lies below this range."
+    places = {row: axes.place(point) for row, point in points.items()}
+    markup = rendered(
+        "chart.html",
+        axes=axes,
+        titles=("support", "confidence"),
+        paths=[*paths, ("dots" if len(points) <= 500 else "dots dense", axes.dots(points.values()), "rule")],
+        labels=[Label(row, f"{row + 1}", "number") for row in numbered],
+        places=places,
     )
-    axes.set(xlabel="support", ylabel="confidence", ylim=(-0.03, 1.06))
-    axes.set_xlim(min(min(supports) / 2, max(supports) / 20), max(supports) * 2)
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderpad=0)
+    return Chart("Confidence against support", caption, markup, places)
 
 
-@_svg
 def pareto(
-    axes: Axes, tried: Sequence[tuple[int, float]], front: Sequence[Mark], choice: Mark | None, loss: str
-) -> None:
-    def place(each: Mark) -> tuple[int, float]:
-        return each[1], each[2]
-
-    sizes, losses = zip(*tried, strict=True)
-    axes.scatter(sizes, losses, s=10, color=GREY, alpha=0.3, lw=0, rasterized=len(sizes) > _VECTOR_POINTS)
-    axes.step(*zip(*map(place, front), strict=True), "o-", where="post", color=BLUE, ms=4, lw=1.4)
-    if choice:
-        axes.scatter(*place(choice), s=70, color=ORANGE, zorder=3, label="choice")
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
-    height = max(losses) or 1
-    labelled: list[float] = []
-    for each in [*([choice] if choice else []), *front[1:]]:
-        if all(abs(place(each)[1] - other) > _LABEL_GAP * height for other in labelled):
-            labelled.append(place(each)[1])
-            axes.annotate(
-                _label(each[0]),
-                place(each),
-                xytext=(-7, -5),  # under the front, where no point lies
-                textcoords="offset points",
-                ha="right",
-                va="top",
-                color=ORANGE if each == choice else BLUE,
-            )
-    axes.set_xlabel("rows kept")
-    axes.set_ylabel(_label(loss))
-    axes.set(ylim=(-0.1 * height, 1.05 * height), xlim=(0.5, max(20, 1.5 * max(sizes))))
+    tried: Sequence[Point], front: Sequence[Point], names: Sequence[str], choice: int | None, loss: str
+) -> Chart:
+    """A point is a roll-up's rows and what it hides. `names` and `choice` go by the place in `front`."""
+    axes = Axes([*tried, *front, (front[0][0], 0)])
+    steps = [corner for (_, y), after in pairwise(front) for corner in ((after[0], y), after)]
+    paths = [
+        ("dots tried", axes.dots(tried), "tried"),
+        ("front", axes.line(front[0], *steps), ""),
+        ("dots", axes.dots(front), "front"),
+    ]
+    caption = "Each roll-up on the line hides less than every smaller one."
+    by_gain = sorted(range(1, len(front)), key=lambda row: front[row][1] - front[row - 1][1])
+    labels = [Label(row, names[row], "name") for row in by_gain[:_NAMED] if row != choice]
+    if choice is not None:
+        paths.append(("dots chosen", axes.dots([front[choice]]), ""))
+        labels.insert(0, Label(choice, "choice", "chosen"))
+        caption += f" The choice is {names[choice]}."
+    places = dict(enumerate(map(axes.place, front)))
+    markup = rendered(
+        "chart.html", axes=axes, titles=("rows kept", loss), paths=paths, labels=labels, places=places
+    )
+    return Chart("Rows kept against variation hidden", caption, markup, places)
 
 
-def _label(text: str) -> str:
-    return shorten(printable(text), 48, placeholder=" ...")
+def _percent(value: float, start: float, end: float) -> float:
+    return round(_MARGIN + (100 - 2 * _MARGIN) * (value - start) / (end - start), 1)
