@@ -18,6 +18,7 @@ from rudsql.results.report import tables
 from rudsql.results.scope import scope_of
 
 WEATHER = Path(__file__).parent.parent / "fixtures" / "weather.parquet"
+PLANES = WEATHER.with_name("planes.csv")
 MARKUP = "</svg><script>alert(1)</script><img src=x> $a^$ 漢"
 SCREENS = {
     "desktop": {"viewport": {"width": 1200, "height": 800}},
@@ -72,6 +73,8 @@ def result_of(name):
         "borders": lambda: rudsql.borders(
             WEATHER, dimensions="origin,month", having="max(time_hour) >= '2013-01-01'"
         ),
+        "profile": lambda: rudsql.profile(PLANES, pa.table({"tailnum": ["N10156", "N102UW", "N103US"] * 20})),
+        "decompose": lambda: rudsql.decompose(PLANES, max_violations=0.05),
     }[name]()
 
 
@@ -251,7 +254,7 @@ def test_the_choice_is_marked_and_in_view(report):
     assert column(page, "roll-up")[0] == "{} no attribute, so all rows are one group"
 
 
-@pytest.mark.parametrize("name", ["crowded rules", "reduce", "check", "borders"])
+@pytest.mark.parametrize("name", ["crowded rules", "reduce", "check", "borders", "profile", "decompose"])
 def test_all_text_is_on_the_screen_and_legible(report, name):
     page = report(result_of(name))
     width = page.viewport_size["width"]
@@ -294,6 +297,8 @@ def test_odd_values_are_readable_and_distinct(report):
         ("mine", {"min_confidence": 0}),
         ("reduce", {"target": "x", "columns": [MARKUP], "max_rows": 2}),
         ("reduce", {"target": MARKUP}),
+        ("profile", {}),
+        ("decompose", {"rule": f'x -> "{MARKUP}"'}),
         ("check", {"rules": ["x -> value"]}),
         ("borders", {"having": "count(*) >= 1", "where": f"value <> '{MARKUP}!'"}),
     ],

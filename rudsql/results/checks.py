@@ -11,10 +11,11 @@ from rudsql.model.kinds import RuleKind, Sides, kind_of
 from rudsql.model.levels import Level, with_nesting
 from rudsql.model.limits import NO_ROWS, SHARES, Figures, Limits, explained
 from rudsql.model.measures import Example, Measures, Offenders, Rule
+from rudsql.results.examples import as_json, listed
 from rudsql.results.headings import BAD_ROWS, CONFIDENCE, Heading
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules import rules_table
-from rudsql.results.values import Shown, counted, level_value, percent, plain, share, shown
+from rudsql.results.values import Shown, counted, percent, share
 from rudsql.results.views import Page, View
 
 if TYPE_CHECKING:
@@ -130,17 +131,12 @@ class Check(Rule, frozen=True):
         return ", ".join(text.format(limit) for text, limit in limits.items() if limit is not None)
 
     def to_dict(self) -> dict[str, Any]:
-        examples = [
-            {
-                "group": _labelled(example.group),
-                "rows": example.rows,
-                "violating_rows": example.violating_rows,
-                "values": [{"value": _labelled(value), "rows": rows} for value, rows in example.values],
-            }
-            for example in self.examples
-        ]
         fields = {name: getattr(self, name) for name in _FIELDS | (_STATE_FIELDS if self.recalled else {})}
-        return super().to_dict() | fields | {"failed": self.failed, "examples": examples}
+        return (
+            super().to_dict()
+            | fields
+            | {"failed": self.failed, "examples": list(map(as_json, self.examples))}
+        )
 
     def _breach(self) -> str:
         _, _, covered, violating, *_ = self.figures
@@ -299,14 +295,14 @@ class CheckResult(Result):
         has_values = check.kind in (RuleKind.DEPENDENCY, RuleKind.WITHIN)
         rows = []
         for example in check.examples:
-            values = [f"{_listed(value)} ({rows:,})" for value, rows in example.values]
+            values = [f"{listed(value)} ({rows:,})" for value, rows in example.values]
             rest = ["..."] if sum(rows for _, rows in example.values) < example.rows else []
             figures = (
                 [", ".join(values + rest), f"{example.violating_rows:,}"]
                 if has_values
                 else [f"{example.rows:,}"]
             )
-            rows.append([Shown(_listed(example.group) or "all rows", [*example.group.values()]), *figures])
+            rows.append([Shown(listed(example.group) or "all rows", [*example.group.values()]), *figures])
         hidden = check.batch_violating_groups - len(rows)
         more = f"And {hidden:,} more; --examples shows more, and --violations FILE writes the rows."
         return View(
@@ -349,11 +345,3 @@ class CheckResult(Result):
             if check.recalled and check.recalled.outvoted_groups and check.kind is not RuleKind.REFERENCE
         ]
         return notes
-
-
-def _labelled(values: Mapping[Level, Any]) -> dict[str, Any]:
-    return {level.label: plain(level_value(level, value)) for level, value in values.items()}
-
-
-def _listed(values: Mapping[Level, Any]) -> str:
-    return " / ".join(shown(value, level) for level, value in values.items())

@@ -132,10 +132,12 @@ class ReduceResult(Result):
 
         figures = {"rows": f"{self.rows:,}", "roll-ups on the front": f"{len(self.front):,}"}
         if choice := self.choice:
-            figures |= {
-                "rows in the choice": f"{choice.groups:,}",
-                "its confidence": share(choice.confidence),
-            }
+            figures["rows in the choice"] = f"{choice.groups:,}"
+            figures |= (
+                {"its loss": share(choice.loss)}
+                if self.has_several
+                else {"its confidence": share(choice.confidence)}
+            )
             figures |= {} if choice.rmse is None else {"its RMSE": amount(choice.rmse)}
         title = f"What rolling up hides of {self.settings['target']}"
         front, *verdict = self.views(most=None)

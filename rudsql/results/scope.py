@@ -12,7 +12,7 @@ from rudsql.passwords import scrubbed
 _FIRST = ("source", "table", "query", "where")
 _NO_BEARING = {
     *("keywords", "progress", "threads", "memory_limit", "max_fetch", "fetch", "dialect", "inferred"),
-    *("output", "report", "violations", "materialize", "formulas", "rule"),
+    *("output", "report", "violations", "materialize", "formulas", "rule", "more", "as_"),
 }
 # Any option of a URL may be a signature or a key, and its user a token.
 _URL = re.compile(r"(\w:/+)(?:[^/\s'\"]*@)?((?:[^\s'\"?;]|\?(?![\w.-]+=))*)[^\s'\"]*")

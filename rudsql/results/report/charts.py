@@ -41,7 +41,7 @@ class Axes:
         span = max(max(ys) - min(ys), max(ys) / 100) or 1
         unit = 10.0 ** floor(log10(span / 5))
         step = next(unit * digit for digit in (1, 2, 5, 10) if span / (unit * digit) <= 6)
-        last = max(1, ceil(round(max(ys) / step, 9)))
+        last = max(1, ceil(max(ys) / step - 0.1))  # the margin has room for a little more
         first = min(last - 1, floor(min(ys) / step))
         self._y = first * step, last * step
         self.y_ticks = [(self._down(n * step), f"{n * step:,.7g}") for n in range(first, last + 1)]
