@@ -74,6 +74,9 @@ def result_of(name):
             WEATHER, dimensions="origin,month", having="max(time_hour) >= '2013-01-01'"
         ),
         "profile": lambda: rudsql.profile(PLANES, pa.table({"tailnum": ["N10156", "N102UW", "N103US"] * 20})),
+        "deep profile": lambda: rudsql.profile(
+            pa.table({f"c{n}": [f"v{row >> n}" for row in range(256)] * 8 for n in range(7)})
+        ),
         "decompose": lambda: rudsql.decompose(PLANES, max_violations=0.05),
     }[name]()
 
@@ -254,7 +257,9 @@ def test_the_choice_is_marked_and_in_view(report):
     assert column(page, "roll-up")[0] == "{} no attribute, so all rows are one group"
 
 
-@pytest.mark.parametrize("name", ["crowded rules", "reduce", "check", "borders", "profile", "decompose"])
+@pytest.mark.parametrize(
+    "name", ["crowded rules", "reduce", "check", "borders", "profile", "deep profile", "decompose"]
+)
 def test_all_text_is_on_the_screen_and_legible(report, name):
     page = report(result_of(name))
     width = page.viewport_size["width"]
