@@ -110,6 +110,16 @@ def test_a_guided_search_finds_columns_that_tell_nothing_alone(monkeypatch):
     assert result.stats.candidates < 2**8
 
 
+@pytest.mark.parametrize("keywords", [{}, {"timeout": 600}, {"require": "time_hour:month"}])
+def test_a_guided_search_has_exact_figures_where_levels_have_the_same_groups(keywords, monkeypatch):
+    everything = weather(**keywords)
+    monkeypatch.setattr(costs, "CHEAP_CELLS", 0)
+    guided = weather(**keywords)
+    assert guided.settings["search"] == "guided"
+    assert set(guided.tried) <= set(everything.tried)
+    assert guided.front[-5:] == everything.front[-5:]
+
+
 def test_a_text_target_keeps_its_commonest_value_and_every_row():
     table = pa.table({"row_count": ["a", "a", "a", None, None, "b"], 'a"b': ["x", "x", "y", "z", "z", None]})
     result = rudsql.reduce(table, target='a"b', min_confidence=0.5)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rudsql.cuboids.aggregates import WEIGHT, Aggregate, Merge, names
+from rudsql.cuboids import costs
+from rudsql.cuboids.aggregates import Aggregate, Merge, names
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.cube import Question
 from rudsql.cuboids.plan import Cuboid
@@ -39,6 +40,13 @@ def moments(value: Sql, number: int = 0) -> list[Aggregate]:
     ]
 
 
+def _regrouping(table: CodedTable, tree: Cuboid, aggregates: Sequence[Aggregate]) -> Regrouping:
+    # Arrays are sized for one count in each place. With all moments there, the largest would take 500 MB.
+    if bits := costs.array_bits(table.engine.capabilities, table.size):
+        table.engine.count_in_arrays(bits - len(aggregates).bit_length())
+    return Regrouping(table, tree, aggregates)
+
+
 class _Spreads(Question[int]):
     def __init__(self, numbers: int) -> None:
         self._moments = [moments(Sql(), number) for number in range(numbers)]
@@ -47,7 +55,7 @@ class _Spreads(Question[int]):
         return request
 
     def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[int]) -> Sql:
-        regrouping = Regrouping(table, tree, [WEIGHT, *(each for own in self._moments for each in own)])
+        regrouping = _regrouping(table, tree, [each for own in self._moments for each in own])
         steps, dialect = regrouping.steps(dict(enumerate(requests))), regrouping.dialect
         holes = [dict(zip(names(moments(Sql())), names(own), strict=True)) for own in self._moments]
         figures = [dialect.sql(shape, **own) for own in holes for shape in _FIGURES]
@@ -72,7 +80,7 @@ class _Gains(Question[_Split]):
         return request.left
 
     def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[_Split]) -> Sql:
-        regrouping = Regrouping(table, tree, [WEIGHT, *self._moments])
+        regrouping = _regrouping(table, tree, self._moments)
         steps = regrouping.steps(dict(enumerate(each.left for each in requests)))
         words = steps.masked("parent_mask", [each.parent for each in requests])
         parent = numbered("parent_key", len(words))

@@ -1,6 +1,7 @@
 """The roll-ups that hide least of some targets for the number of rows that they keep."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations, islice
@@ -92,6 +93,8 @@ class ParetoSearch:
         self._numbers = [each.rhs for each in self.targets if each.number is not None]
         self._limited = [each for each in self.targets if each.is_limited]
         self.points: dict[Genscheme, Point] = {}
+        self._synonyms: dict[Genscheme, Genscheme] = {}  # within one attribute
+        self._spreads: dict[Genscheme, tuple[int, list[Spread]]] = {}
         self.is_guided, self.tried = False, 0
         self.noise = self._earning = TOP  # attributes that did not beat chance, and those that did
         self.stopped: str | None = None
@@ -109,6 +112,8 @@ class ParetoSearch:
                     break
         except LimitReached as limit:
             self.stopped = str(limit)
+        with suppress(LimitReached):  # only after a stop
+            self._measure(self._listed(), self._right_sides)
 
     def measured(self) -> list[Point]:
         """The points with all their figures. The front and the choice are among them."""
@@ -163,7 +168,7 @@ class ParetoSearch:
         noise = doubtful & ~self._earning
         self.noise, self.allowed = self.noise | noise, self.allowed & ~noise
         self.points = {lhs: point for lhs, point in self.points.items() if not lhs & noise}
-        self._measure(self._listed(), self._right_sides)
+        self._measure_early()
         return bool(noise)
 
     def _gains(self, target: Target, tests: Sequence[tuple[Genscheme, Genscheme]]) -> list[Gain]:
@@ -192,12 +197,28 @@ class ParetoSearch:
 
     def _guide(self) -> None:
         self._walk(1, at_once=True)
+        self._find_synonyms()
         self._try(first | second for first, second in combinations(self._entries(), 2))
         self._settle()
         if self._limited and not self.choose(self.points.values()):
             self._try([self.allowed])  # if anything is good enough, this is; smaller ones lie around it
             self._settle()
         self._try(lhs for point in front(self.points.values()) for lhs in self._plainer(point.lhs))
+
+    def _find_synonyms(self) -> None:
+        """A finer level with no more groups has the same ones, as `day` has those of `week, weekday`."""
+        alone: dict[tuple[int, int], list[Genscheme]] = {}
+        for point in self.points.values():
+            if len(attributes := self._lattice.attributes_of(part := point.lhs & self._free)) == 1:
+                alone.setdefault((attributes[0], point.groups), []).append(part)
+        for parts in alone.values():
+            finest = max(parts, key=int.bit_count)
+            self._synonyms |= {part: finest for part in parts if self._lattice.specializes(finest, part)}
+
+    def _alike(self, lhs: Genscheme) -> Genscheme:
+        """The roll-up that is counted for all with these groups."""
+        parts = (lhs & self._free & bits for bits in self._lattice.attributes_of(lhs))
+        return lhs | union(self._synonyms.get(part, TOP) for part in parts)
 
     def _settle(self) -> None:
         while self._try(lhs for point in self._leaders() for lhs in self._neighbours(point.lhs)):
@@ -256,11 +277,14 @@ class ParetoSearch:
 
     def _add(self, batch: list[Genscheme]) -> None:
         added = [Point(lhs, self._lattice.finest(lhs).bit_count()) for lhs in batch]
-        found = spreads(self.counts, batch, len(self._numbers)) if self._numbers else []
-        for point, (groups, of_numbers) in zip(added, found, strict=False):
-            point.groups = groups
-            for rhs, spread in zip(self._numbers, of_numbers, strict=True):
-                point.rmse[rhs], point.spread[rhs] = _rmse(spread), _rounded(spread.largest)
+        if self._numbers:
+            alike = list(map(self._alike, batch))
+            new = [lhs for lhs in dict.fromkeys(alike) if lhs not in self._spreads]
+            self._spreads.update(zip(new, spreads(self.counts, new, len(self._numbers)), strict=True))
+            for point, lhs in zip(added, alike, strict=True):
+                point.groups, of_numbers = self._spreads[lhs]
+                for rhs, spread in zip(self._numbers, of_numbers, strict=True):
+                    point.rmse[rhs], point.spread[rhs] = _rmse(spread), _rounded(spread.largest)
         by_confidence = [
             each for each in self.targets if each.number is None or each.min_confidence is not None
         ]
@@ -269,7 +293,14 @@ class ParetoSearch:
         self.points |= {point.lhs: point for point in added}
         for point in added:
             point.loss = self._loss(point)
-        self._measure(self._listed(), self._right_sides)  # now, as no statement runs after a timeout
+        self._measure_early()
+
+    def _measure_early(self) -> None:
+        """Most points leave the front again, so their measures wait, unless a limit may stop all statements."""
+        engine = self.counts.engine
+        can_wait = engine.capabilities.is_embedded and not engine.options.timeout
+        # A point that hides nothing may end the walk.
+        self._measure([each for each in self._listed() if not (can_wait and each.loss)], self._right_sides)
 
     def _loss(self, point: Point) -> float:
         """Several targets have no unit in common, so each counts as a share of its loss at the top."""
@@ -280,7 +311,7 @@ class ParetoSearch:
 
     def _measure(self, points: list[Point], right_sides: set[Genscheme]) -> None:
         wanted = [(point, rhs) for point in points for rhs in right_sides - point.measures.keys()]
-        counted = self.counts.count([(point.lhs, rhs) for point, rhs in wanted])
+        counted = self.counts.count([(self._alike(point.lhs), rhs) for point, rhs in wanted])
         for (point, rhs), measures in zip(wanted, counted, strict=True):
             point.measures[rhs], point.groups = measures, measures.groups
 
