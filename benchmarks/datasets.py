@@ -91,6 +91,17 @@ def flights_flat() -> Path:
     return from_query("flights_flat.csv", (WORKLOADS / "flights_flat.sql").read_text())
 
 
+def orders_flat() -> Path:
+    orders()
+    return from_query("orders_flat.csv", (WORKLOADS / "orders_flat.sql").read_text())
+
+
+def dense() -> Path:
+    """3,000 rows of 37 two-valued columns, in which one value has from half to nearly all of the rows."""
+    items = [f"(hash(i * 100 + {n}) / 2 ** 64 < {0.5 * (n / 37) ** 1.5 + 0.01})::INT AS c{n}" for n in range(37)]
+    return from_query("dense.csv", f"SELECT {', '.join(items)} FROM range(3000) t(i)")
+
+
 def sales_flat() -> Path:
     sales()
     return from_query("sales_flat.csv", (WORKLOADS / "sales_flat.sql").read_text())
