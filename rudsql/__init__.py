@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rudsql.commands.borders import borders as borders
     from rudsql.commands.check import check as check
     from rudsql.commands.decompose import decompose as decompose
+    from rudsql.commands.explain import explain as explain
     from rudsql.commands.init import init as init
     from rudsql.commands.mine import mine as mine
     from rudsql.commands.predict import predict as predict
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from rudsql.results.checks import CheckResult as CheckResult
     from rudsql.results.dbt import DbtTests as DbtTests
     from rudsql.results.decompositions import DecomposeResult as DecomposeResult
+    from rudsql.results.explanations import Explanation as Explanation
+    from rudsql.results.explanations import Segment as Segment
     from rudsql.results.plans import Plan as Plan
     from rudsql.results.predictions import Predictor as Predictor
     from rudsql.results.predictions import PredictResult as PredictResult
@@ -44,6 +47,7 @@ _MODULES = {
     "commands.borders": ["borders"],
     "commands.check": ["check"],
     "commands.decompose": ["decompose"],
+    "commands.explain": ["explain"],
     "commands.init": ["init"],
     "commands.mine": ["mine"],
     "commands.predict": ["predict"],
@@ -57,6 +61,7 @@ _MODULES = {
     "results.borders": ["Borders", "Solution"],
     "results.checks": ["Check", "CheckResult"],
     "results.dbt": ["DbtTests"],
+    "results.explanations": ["Explanation", "Segment"],
     "results.plans": ["Plan"],
     "results.rules": ["MineResult"],
     "results.decompositions": ["DecomposeResult"],

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from rudsql.cli import cube, rules, streams, tables
+from rudsql.cli import changes, cube, rules, streams, tables
 from rudsql.cli.runner import failure
 
 
@@ -46,6 +46,7 @@ for command in (
     rules.check,
     rules.sql,
     rules.init,
+    changes.explain,
     cube.borders,
     tables.reduce,
     tables.decompose,

@@ -17,11 +17,15 @@ from rudsql.model.levels import Level, with_nesting
 
 
 class CellCodebook(Codebook):
-    def __init__(self, levels: Sequence[Level], tallies: Tallies, max_cells: int) -> None:
+    """Each value of the level `whole` gets a code, whatever the constraints say."""
+
+    def __init__(
+        self, levels: Sequence[Level], tallies: Tallies, max_cells: int, whole: Level | None = None
+    ) -> None:
         stop_if_dry(tallies.table, levels, len(levels), max_cells, are_small=False)
         super().__init__(tallies.table, levels, tallies.aggregates[1:], null_is_value=True)
         self.rows, self._tallies, self._max_cells = int(tallies.of_table[0]), tallies, max_cells
-        kept = self.engine.keep_each("mapping", map(self._codes, levels))
+        kept = self.engine.keep_each("mapping", (self._codes(each, prunes=each != whole) for each in levels))
         self._admit(sum(size or 0 for _, size in kept))
         tables, found = {}, {}
         for level, (mapping, _) in zip(levels, kept, strict=True):
@@ -44,7 +48,7 @@ class CellCodebook(Codebook):
                 self.apex_closure |= 1 << offset(mask)
         self.space = CellSpace(fields, levels)
 
-    def _codes(self, level: Level) -> Sql:
+    def _codes(self, level: Level, *, prunes: bool) -> Sql:
         dialect, levels = self.dialect, with_nesting([level])
         names = numbered("level", len(levels))
         rows = dialect.sql(
@@ -53,7 +57,7 @@ class CellCodebook(Codebook):
             rows=self.table.select(levels, self.arguments),
         )
         keys = dict(zip(names, qualified("cells", names), strict=True))
-        passing = self._tallies.passing(dialect, rows, keys, self._max_cells + 1)
+        passing = self._tallies.passing(dialect, rows, keys, self._max_cells + 1, prunes=prunes)
         return dialect.sql("borders/codes.sql", levels=names, values=subquery(passing))
 
     def _admit(self, values: int) -> None:

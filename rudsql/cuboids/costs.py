@@ -78,6 +78,11 @@ SMALLEST_TRIAL = 15_000  # rows
 FEW_PEERS = 0.2  # for each row; the rows that have any are then worth a table of their own
 WORTH_NARROWING = 300_000  # rows times left sides
 
+# The search for the segments of a change.
+HELD_CELLS = 10_000  # of pairs of levels, all scored in each round; others are reached by drilling down
+DRILLED_VALUES = 400  # a level with more is drilled from, and into only from one with as many
+RAREST_VALUE = 5000  # a value gets a code if it has one part in so many of the rows, or of their squares
+
 # In seconds, to list and write one rule or cell. `--timeout` leaves room for that.
 LISTING_SECONDS = 25e-6
 

@@ -50,7 +50,14 @@ class Tallies:
         self.pruning = [each for each in constraints if each.trend(self.profiles) == "antimonotone"]
 
     def passing(
-        self, dialect: Dialect, rows: Sql, keys: Mapping[Sql, Sql], most: int, more: Sequence[Aggregate] = ()
+        self,
+        dialect: Dialect,
+        rows: Sql,
+        keys: Mapping[Sql, Sql],
+        most: int,
+        more: Sequence[Aggregate] = (),
+        *,
+        prunes: bool = True,
     ) -> Sql:
         """Up to `most` groups of `rows` that may pass: their keys, then `more`, then the tallies."""
         values = [*keys.values(), *(each.of_cells(dialect) for each in more)]
@@ -59,7 +66,7 @@ class Tallies:
             columns=[*aliased(values, [*keys, *names(more)]), *self._totals(dialect)],
             rows=rows,
             keys=list(keys.values()),
-            may_pass=all_of(filter(None, (self._may_pass(dialect, each) for each in self.pruning))),
+            may_pass=all_of(filter(None, (self._may_pass(dialect, each) for each in self.pruning if prunes))),
             most=min(most, 2**31 - 1),
         )
 
