@@ -77,6 +77,9 @@ def result_of(name):
         "deep profile": lambda: rudsql.profile(
             pa.table({f"c{n}": [f"v{row >> n}" for row in range(256)] * 8 for n in range(7)})
         ),
+        "explain": lambda: rudsql.explain(
+            WEATHER, metric="avg(visib)", before="month = 10", after="month = 12", dimensions="humid,wind_dir"
+        ),
         "decompose": lambda: rudsql.decompose(PLANES, max_violations=0.05),
     }[name]()
 
@@ -156,6 +159,13 @@ def test_values_sort_by_value(report, level, values, expected):
     page = report(rudsql.borders(pa.table({"x": values}), dimensions=[level], having="count(*) >= 1"))
     press(heading(page, level))
     assert column(page, level) == expected
+
+
+def test_signed_figures_sort_by_value(report):
+    page = report(result_of("explain"))
+    press(heading(page, "contribution"))
+    figures = list(map(float, column(page, "contribution")))
+    assert len(figures) > 2 and figures == sorted(figures, reverse=True)
 
 
 def test_a_long_table_sorts_by_exact_figures_and_keeps_its_extremes(report, monkeypatch):
@@ -258,7 +268,7 @@ def test_the_choice_is_marked_and_in_view(report):
 
 
 @pytest.mark.parametrize(
-    "name", ["crowded rules", "reduce", "check", "borders", "profile", "deep profile", "decompose"]
+    "name", ["crowded rules", "reduce", "check", "borders", "profile", "deep profile", "decompose", "explain"]
 )
 def test_all_text_is_on_the_screen_and_legible(report, name):
     page = report(result_of(name))
@@ -303,6 +313,7 @@ def test_odd_values_are_readable_and_distinct(report):
         ("reduce", {"target": "x", "columns": [MARKUP], "max_rows": 2}),
         ("reduce", {"target": MARKUP}),
         ("profile", {}),
+        ("explain", {"metric": "count(*)", "before": "x = 1", "after": f"value <> '{MARKUP}'"}),
         ("decompose", {"rule": f'x -> "{MARKUP}"'}),
         ("check", {"rules": ["x -> value"]}),
         ("borders", {"having": "count(*) >= 1", "where": f"value <> '{MARKUP}!'"}),
