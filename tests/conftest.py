@@ -1,5 +1,6 @@
 import json
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from typer.testing import CliRunner
 
 from benchmarks import datasets
 from rudsql.cli import app
+from rudsql.engines.embedded import Embedded
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -38,3 +40,11 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _small_tables_get_the_plans_of_large_ones(request, monkeypatch):
+    """In a test with a seed, every third has a GROUP BY for each child of a cuboid of a few cells."""
+    seed = getattr(request.node, "callspec", None) and request.node.callspec.params.get("seed")
+    if isinstance(seed, int) and seed % 3 == 2:
+        monkeypatch.setattr(Embedded, "capabilities", replace(Embedded.capabilities, branch_cells=30))

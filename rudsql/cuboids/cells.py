@@ -11,6 +11,7 @@ from rudsql.cuboids.cut import Cut
 from rudsql.cuboids.layout import Words
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.regrouping import Regrouping
+from rudsql.cuboids.steps import Steps
 from rudsql.cuboids.tallies import Tallies
 from rudsql.engines.base import Row
 from rudsql.engines.dialect import Dialect, numbered, qualified, subquery
@@ -46,19 +47,14 @@ class CellCounts(Question[Mask]):
     def cuboid(self, request: Mask) -> int:
         return request
 
-    def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[Mask]) -> Sql:
-        dialect = table.engine.dialect
-        aggregates = [*self.tallies.aggregates, *shared_bits(self.words.packed(dialect))]
-        regrouping = Regrouping(table, tree, aggregates, reads=self.words.mask)
-        self._asked |= dict.fromkeys(requests, regrouping.words)
-        rows = dialect.sql(
-            "borders/requested.sql",
-            cells=regrouping.cells(),
-            steps=regrouping.steps(dict(enumerate(requests))).table(),
-        )
-        return self.passing(
-            dialect, subquery(rows), qualified("cells", [Sql("request"), *regrouping.words.names])
-        )
+    def regrouping(self, table: CodedTable, tree: Cuboid) -> Regrouping:
+        aggregates = [*self.tallies.aggregates, *shared_bits(self.words.packed(table.engine.dialect))]
+        return Regrouping(table, tree, aggregates, reads=self.words.mask)
+
+    def select(self, steps: Steps, requests: Sequence[Mask]) -> Sql:
+        self._asked |= dict.fromkeys(requests, steps.words)
+        rows = subquery(steps.sql("borders/requested.sql"))
+        return self.passing(steps.dialect, rows, qualified("cells", [Sql("request"), *steps.words.names]))
 
     def passing(self, dialect: Dialect, rows: Sql, keys: Sequence[Sql], *, closures: bool = True) -> Sql:
         """The cells of `keys` that may pass, as `read` takes them."""

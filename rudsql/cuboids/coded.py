@@ -38,6 +38,9 @@ class CodedTable:
     def costs(self) -> Costs:
         return costs.of_counting(self.engine.capabilities, self.size, is_stored=self.is_stored)
 
+    def counts_in_an_array(self, mask: int) -> bool:
+        return bool(mask) and self.layout.possible_cells(mask) <= self.costs.array_cells
+
     def planner(self, prices: Costs | None = None) -> Planner:
         is_small = min(self.rows, self.layout.possible_cells(self.mask)) <= costs.ENTROPY_ROWS
         return Planner(
@@ -60,8 +63,7 @@ class CodedTable:
         self, words: Words, aggregates: Sequence[Aggregate], where: Sql | None = None, reads: int = 0
     ) -> Sql:
         """Like `select`, with the rows of a cell as one."""
-        is_small = self.layout.possible_cells(words.mask) <= self.costs.array_cells
-        if is_small and words.mask and not where and list(aggregates) == [WEIGHT]:
+        if self.counts_in_an_array(words.mask) and not where and list(aggregates) == [WEIGHT]:
             return subquery(self._counted_in_an_array(words))
         rows = self.select(words, aggregates, where, reads)
         return subquery(

@@ -118,9 +118,9 @@ def of_fetching(counting: Costs, engine: Capabilities, most_cells: int) -> Costs
     )
 
 
-def array_bits(engine: Capabilities, rows: int) -> int:
-    """An array pays while it has a few rows for each of its cells."""
-    bits = min(engine.array_bits, rows.bit_length() - 2)
+def array_bits(engine: Capabilities, rows: int, aggregates: int = 1) -> int:
+    """An array pays while it has a few rows for each of its places, and each aggregate takes one."""
+    bits = min(engine.array_bits, rows.bit_length() - 2) - (aggregates - 1).bit_length()
     return bits if bits > 12 else 0
 
 

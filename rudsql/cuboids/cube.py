@@ -1,14 +1,17 @@
 """The one door to counts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Generic, TypeVar
 
 from rudsql.cuboids import costs
+from rudsql.cuboids.aggregates import WEIGHT, Aggregate
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.cut import Cut
 from rudsql.cuboids.plan import Cuboid
+from rudsql.cuboids.regrouping import Regrouping
+from rudsql.cuboids.steps import Steps
 from rudsql.engines.base import Row
 from rudsql.model.bits import union
 from rudsql.model.columns import Sql
@@ -19,13 +22,33 @@ Request = TypeVar("Request", bound=Hashable)
 class Question(ABC, Generic[Request]):
     """What to do with the cells of cuboids, in the engine: sum them, or keep some."""
 
+    aggregates: Sequence[Aggregate] = (WEIGHT,)  # that each cell carries
+
     @abstractmethod
     def cuboid(self, request: Request) -> int:
         """The mask of the cuboid that a request is about."""
 
     @abstractmethod
+    def select(self, steps: Steps, requests: Sequence[Request]) -> Sql:
+        """From the cells of some requests, a step for each. Each row starts with the step's `$child`."""
+
     def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[Request]) -> Sql:
         """For requests about the leaves of one tree. Each row starts with its request's position."""
+        return self.over(self.regrouping(table, tree), dict(enumerate(requests)))
+
+    def regrouping(self, table: CodedTable, tree: Cuboid) -> Regrouping:
+        return Regrouping(table, tree, self.aggregates)
+
+    def over(
+        self,
+        regrouping: Regrouping,
+        requests: Mapping[int, Request],
+        select: Callable[[Steps, Sequence[Request]], Sql] | None = None,
+    ) -> Sql:
+        return regrouping.statement(
+            {number: self.cuboid(request) for number, request in requests.items()},
+            lambda steps, numbers: (select or self.select)(steps, [requests[each] for each in numbers]),
+        )
 
 
 class Cube:
@@ -80,6 +103,8 @@ class Cube:
                 batches.append([request for leaf in tree.leaves() for request in by_cuboid[leaf.mask]])
                 yield question.statement(table, tree, batches[-1])
 
-        table.engine.count_in_arrays(costs.array_bits(table.engine.capabilities, table.size))
-        for number, rows in enumerate(table.engine.each(statements())):
+        table.engine.count_in_arrays(
+            costs.array_bits(table.engine.capabilities, table.size, len(question.aggregates))
+        )
+        for number, rows in enumerate(table.engine.each(statements(), are_alike=True)):
             yield batches[number], rows

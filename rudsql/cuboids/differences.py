@@ -11,6 +11,7 @@ from rudsql.cuboids.layout import Layout, Words, total
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.regrouping import Regrouping
 from rudsql.cuboids.rules import Candidate, RuleCounts
+from rudsql.cuboids.steps import Steps
 from rudsql.engines.dialect import aliased, numbered
 from rudsql.model.bits import union
 from rudsql.model.columns import Sql
@@ -44,11 +45,12 @@ class _Refutations(Question[_Claim]):
     def cuboid(self, request: _Claim) -> int:
         return request.left | request.flags
 
-    def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[_Claim]) -> Sql:
-        dialect, words = table.engine.dialect, self.words
-        bits = shared_bits(words.packed(dialect))
-        regrouping = Regrouping(table, tree, [WEIGHT, *bits], reads=words.mask)
-        steps = regrouping.steps(dict(enumerate(map(self.cuboid, requests))))
+    def regrouping(self, table: CodedTable, tree: Cuboid) -> Regrouping:
+        bits = shared_bits(self.words.packed(table.engine.dialect))
+        return Regrouping(table, tree, [WEIGHT, *bits], reads=self.words.mask)
+
+    def select(self, steps: Steps, requests: Sequence[_Claim]) -> Sql:
+        dialect, words = steps.dialect, self.words
         differing = [Sql(f"(cells.in_any{word} - cells.in_all{word})") for word in range(len(words.names))]
         on_target = steps.masked("target", [max(each.right, 0) for each in requests], words, differing)
         differences = numbered("differing", len(differing))
@@ -56,13 +58,12 @@ class _Refutations(Question[_Claim]):
             dialect.sql(
                 "CASE WHEN ($bits) = 0 THEN 1 ELSE 0 END", bits=dialect.spell("masked", x=word, mask=part)
             )
-            for field in table.layout.fields
+            for field in words.layout.fields
             for word, part in zip(differences, words.split(field), strict=True)
             if part
         ]
-        return dialect.sql(
+        return steps.sql(
             "rules/refutations.sql",
-            cells=regrouping.cells(),
             differing=aliased(differing, differences),
             differences=differences,
             in_any=numbered("in_any", len(differing)),
@@ -70,9 +71,8 @@ class _Refutations(Question[_Claim]):
             differs=Sql(
                 "1 = 1" if requests[0].right < 0 else " OR ".join(f"({each}) <> 0" for each in on_target)
             ),
-            steps=steps.table(),
             agreeing=total(agreeing) or Sql("n"),
-            zeros=aliased([Sql("0")] * len(bits), numbered("zero", len(bits))),
+            zeros=[Sql(f"0 AS {name}") for name in numbered("zero", 2 * len(differing))],
             wide=dialect.spell("wide_count_type"),
             most=_CLASSES,
         )

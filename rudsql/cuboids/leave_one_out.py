@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from rudsql.cuboids.coded import CodedTable
-from rudsql.cuboids.plan import Cuboid
-from rudsql.cuboids.regrouping import Regrouping
 from rudsql.cuboids.rules import Candidate, RuleCounts
+from rudsql.cuboids.steps import Steps
 from rudsql.cuboids.sums import Histogram, OfHistograms
 from rudsql.engines.dialect import aliased
 from rudsql.model.columns import Sql
@@ -13,16 +11,12 @@ from rudsql.model.measures import Score
 
 
 class _Guesses(OfHistograms):
-    def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[Histogram]) -> Sql:
-        regrouping = Regrouping(table, tree)
-        steps, keys = regrouping.steps(dict(enumerate(map(self.cuboid, requests)))), regrouping.words.names
-        return regrouping.dialect.sql(
+    def select(self, steps: Steps, requests: Sequence[Histogram]) -> Sql:
+        return steps.sql(
             "rules/leave_one_out.sql",
-            cells=regrouping.cells(),
-            keys=keys,
-            left=aliased(steps.masked("keep", [each.left for each in requests]), keys),
+            keys=steps.words.names,
+            left=aliased(steps.masked("keep", [each.left for each in requests]), steps.words.names),
             is_covered=steps.has_none("cover", [each.left_flags | each.right_flags for each in requests]),
-            steps=steps.table(),
         )
 
 

@@ -1,51 +1,46 @@
 """The cells of histograms, and their windows where the target has a width (RUD paper, last section)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rudsql.cuboids.layout import Histogram, Layout, Neighbours
-from rudsql.cuboids.regrouping import Regrouping
+from rudsql.cuboids.steps import Steps
 from rudsql.engines.dialect import Dialect, aliased, numbered, qualified, subquery
 from rudsql.model.columns import Sql
 from rudsql.queries.windows import swept
 
-Numbered = Mapping[int, Histogram]
 
-
-def by_neighbours(layout: Layout, requests: Sequence[Histogram]) -> dict[Neighbours | None, Numbered]:
+def by_neighbours(layout: Layout, requests: Sequence[Histogram]) -> list[dict[int, Histogram]]:
     """The requests that one `histograms` can serve, by their positions."""
     alike: dict[Neighbours | None, dict[int, Histogram]] = {}
     for number, each in enumerate(requests):
         alike.setdefault(layout.neighbours_in(each.right), {})[number] = each
-    return {**alike}
+    return list(alike.values())
 
 
-def class_keys(regrouping: Regrouping) -> list[Sql]:
-    return numbered("class", len(regrouping.words.names))
+def class_keys(steps: Steps) -> list[Sql]:
+    return numbered("class", len(steps.words.names))
 
 
-def histograms(regrouping: Regrouping, requests: Numbered) -> Sql:
+def histograms(steps: Steps, requests: Sequence[Histogram]) -> Sql:
     """A subquery of `rules/histograms.sql`. With a width, a cell also has the rows in its window."""
-    dialect, words, wanted = regrouping.dialect, regrouping.words, list(requests.values())
-    steps = regrouping.steps({number: each.left | each.right for number, each in requests.items()})
-    near = words.layout.neighbours_in(wanted[0].right)
+    words = steps.words
+    near = words.layout.neighbours_in(requests[0].right)
     cells = subquery(
-        dialect.sql(
+        steps.sql(
             "rules/histograms.sql",
-            cells=regrouping.cells(),
-            is_covered=steps.has_none("cover", [each.left_flags for each in wanted]),
-            left=aliased(steps.masked("keep", [each.left for each in wanted]), class_keys(regrouping)),
+            is_covered=steps.has_none("cover", [each.left_flags for each in requests]),
+            left=aliased(steps.masked("keep", [each.left for each in requests]), class_keys(steps)),
             keys=aliased(qualified("cells", words.names), words.names),
-            has_target=steps.has_none("need", [each.right_flags for each in wanted]),
-            **positions(regrouping, near),
-            steps=steps.table(),
+            has_target=steps.has_none("need", [each.right_flags for each in requests]),
+            **positions(steps, near),
         )
     )
-    return with_windows(dialect, cells, class_keys(regrouping)) if near else cells
+    return with_windows(steps.dialect, cells, class_keys(steps)) if near else cells
 
 
-def positions(regrouping: Regrouping, near: Neighbours | None) -> dict[str, Sql]:
+def positions(steps: Steps, near: Neighbours | None) -> dict[str, Sql]:
     """A cell's `spot` among the target's values, and how many `below` that are its neighbours."""
-    rank, below, is_null = (regrouping.words.code(regrouping.dialect, mask) for mask in near or (0, 0, 0))
+    rank, below, is_null = (steps.words.code(steps.dialect, mask) for mask in near or (0, 0, 0))
     return {"spot": Sql(f"{rank} - {is_null}"), "below": below}  # NULL has rank 0, and is nobody's neighbour
 
 
@@ -56,12 +51,12 @@ def with_windows(dialect: Dialect, cells: Sql, keys: Sequence[Sql]) -> Sql:
     return swept(dialect, cells, group, Sql("-spot"), Sql("below - spot"), n_window=Sql("n_gh"))
 
 
-def near_classes(regrouping: Regrouping, requests: Numbered, wide: Sql) -> Sql:
-    group = qualified("histograms", class_keys(regrouping))
-    return regrouping.dialect.sql(
+def near_classes(steps: Steps, requests: Sequence[Histogram], wide: Sql) -> Sql:
+    group = qualified("histograms", class_keys(steps))
+    return steps.dialect.sql(
         "rules/near_classes.sql",
-        windows=histograms(regrouping, requests),
-        keys=aliased(group, regrouping.words.names),
+        windows=histograms(steps, requests),
+        keys=aliased(group, steps.words.names),
         group=group,
         wide=wide,
     )

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.layout import Histogram, Neighbours, Words
 from rudsql.cuboids.neighbours import class_keys, histograms
-from rudsql.cuboids.plan import Cuboid
-from rudsql.cuboids.regrouping import Regrouping
 from rudsql.cuboids.rules import RuleCounts
+from rudsql.cuboids.steps import Steps
 from rudsql.cuboids.sums import OfHistograms
 from rudsql.engines.base import Row
 from rudsql.engines.dialect import all_of
@@ -31,13 +29,12 @@ class _Worst(OfHistograms):
         self._counted = Sql("covered = 1" if kind is RuleKind.REFERENCE else "covered = 1 AND has_target = 1")
         self.words: dict[Histogram, Words] = {}  # how each request's keys came back
 
-    def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[Histogram]) -> Sql:
-        regrouping = Regrouping(table, tree)
-        self.words |= dict.fromkeys(requests, regrouping.words)
-        keys, group = regrouping.words.names, class_keys(regrouping)
-        return regrouping.dialect.sql(
+    def select(self, steps: Steps, requests: Sequence[Histogram]) -> Sql:
+        self.words |= dict.fromkeys(requests, steps.words)
+        keys, group = steps.words.names, class_keys(steps)
+        return steps.dialect.sql(
             "rules/offenders.sql",
-            cells=histograms(regrouping, dict(enumerate(requests))),
+            cells=histograms(steps, requests),
             held=self._held,
             counted=self._counted,
             group=group[::-1],

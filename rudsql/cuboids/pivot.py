@@ -10,6 +10,7 @@ from rudsql.cuboids import costs
 from rudsql.cuboids.aggregates import WEIGHT, Aggregate, names
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.layout import WORD_BITS, Words, total
+from rudsql.cuboids.steps import Steps
 from rudsql.engines.dialect import Dialect, aliased, all_of, numbered, subquery
 from rudsql.model.columns import Sql
 
@@ -71,19 +72,17 @@ class Pivot(NamedTuple):
             )
         )
 
-    def classes(self, cells: Sql, steps: Sql, is_covered: Sql, count_type: Sql) -> Sql:
+    def classes(self, steps: Steps, is_covered: Sql, count_type: Sql) -> Sql:
         counts = numbered("n", len(self.lanes))
         unpacked = [
             Sql(f"((cells.lanes{weight} >> {shift}) & {(1 << bits) - 1})::{count_type}")
             for _, weight, shift, bits in self.lanes
         ]
-        return self.dialect.sql(
+        return steps.sql(
             "rules/pivoted_classes.sql",
             total=total(counts),
             squares=total(f"{count} * {count}" for count in counts),
             counts=counts,
             unpacked=aliased(unpacked, counts),
             is_covered=is_covered,
-            cells=cells,
-            steps=steps,
         )

@@ -1,54 +1,29 @@
-"""The SQL for a tree of cuboids: one scan, and then one regrouping for each depth."""
+"""The SQL for a tree of cuboids: one scan, and then the regrouping of each cuboid into its children.
 
-from collections.abc import Mapping, Sequence
+Small cuboids are regrouped together, in one GROUP BY for each depth. A large one gets a GROUP BY for each
+child, which takes longer to plan and half as long for each cell.
+"""
 
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from statistics import fmean
+
+from rudsql.cuboids import costs
 from rudsql.cuboids.aggregates import WEIGHT, Aggregate, merged, names
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.layout import Words
 from rudsql.cuboids.pivot import Pivot
 from rudsql.cuboids.plan import Cuboid
-from rudsql.engines.dialect import Dialect, aliased, all_of, numbered, qualified, subquery
+from rudsql.cuboids.steps import Steps
+from rudsql.engines.dialect import aliased, numbered, qualified, subquery, union_all
 from rudsql.model.columns import Sql
 
-
-class Steps:
-    """A small table to join `cells` to: a row for each child, with its parent node and some masks."""
-
-    def __init__(self, dialect: Dialect, words: Words, parents: Mapping[int, int]) -> None:
-        self._dialect, self._words, self._keys = dialect, words, qualified("cells", words.names)
-        self._columns = {Sql("child"): list(parents), Sql("parent"): list(parents.values())}
-
-    def masked(
-        self, name: str, masks: Sequence[int], words: Words | None = None, values: Sequence[Sql] = ()
-    ) -> list[Sql]:
-        """Each word of a cell's key, or else `values` in other `words`, less what its step's mask lacks."""
-        words = words or self._words
-        columns = zip(*words.split_each(masks), strict=True)
-        return [
-            self._mask(value, Sql(f"{name}{word}"), column)
-            for word, (value, column) in enumerate(zip(values or self._keys, columns, strict=True))
-        ]
-
-    def has_none(self, name: str, flags: Sequence[int]) -> Sql:
-        """Whether a cell has none of its step's flags."""
-        columns = zip(*self._words.split_each(flags), strict=True) if any(flags) else ()
-        return all_of(
-            Sql(f"({self._mask(self._keys[word], Sql(f'{name}{word}'), column)}) = 0")
-            for word, column in enumerate(columns)
-            if any(column)
-        )
-
-    def table(self) -> Sql:
-        """With all masks that were asked for so far."""
-        return self._dialect.integers(list(self._columns), list(zip(*self._columns.values(), strict=True)))
-
-    def _mask(self, value: Sql, name: Sql, masks: Sequence[int]) -> Sql:
-        self._columns[name] = list(masks)
-        return self._dialect.spell("masked", x=value, mask=Sql(f"steps.{name}"))
+Select = Callable[[Steps, list[int]], Sql]
+"""What to do with the cells of some cuboids, which the caller has numbered."""
 
 
 class Regrouping:
-    """`reads` has the fields, beside those of the tree, that the arguments of the aggregates need."""
+    """Of the rows that pass `where`. That and the aggregates may read the further fields of `reads`."""
 
     def __init__(
         self,
@@ -57,79 +32,109 @@ class Regrouping:
         aggregates: Sequence[Aggregate] = (WEIGHT,),
         *,
         pivot: Pivot | None = None,
+        where: Sql | None = None,
         reads: int = 0,
     ) -> None:
-        self._table, self._tree, self._aggregates, self._pivot, self._reads = (
-            table,
-            tree,
-            aggregates,
-            pivot,
-            reads,
-        )
-        self.dialect, self.words = table.engine.dialect, Words(table.layout, tree.mask)
-        self._shares_ctes = table.engine.capabilities.shares_ctes
-        self._is_grouped = (len(aggregates) > 1 and not reads) or (
-            tree.cells <= table.size / 2 if tree.children else not pivot
-        )
-        self.nodes: dict[int, int] = {}  # the node of each leaf, by its mask
-        self._depths = self._number_nodes()
+        self.dialect, self.words, self.pivot = table.engine.dialect, Words(table.layout, tree.mask), pivot
+        self._able, self._numbers = table.engine.capabilities, count()
+        self._aggregates, self._kept = (pivot.weights, ~pivot.right) if pivot else (aggregates, -1)
+        self._named: dict[Sql, Sql] = {}  # the CTEs
+        self._large: dict[int, Sql] = {}  # the cells of each leaf that is read by itself
+        self._small: list[tuple[Sql, Cuboid]] = []  # the cells of the tops of all other trees
+        is_grouped = (len(aggregates) > 1 and not reads) or not tree.children or tree.cells <= table.size / 2
+        if pivot and not table.counts_in_an_array(tree.mask):
+            is_grouped, is_worth_grouping = False, is_grouped
+        else:
+            is_worth_grouping = is_grouped and len(tree.children) != 1
+        cells = (table.cuboid if is_grouped else table.select)(self.words, aggregates, where, reads)
+        if pivot:
+            cells = pivot.cells(cells, self.words)
+            is_grouped = is_worth_grouping
+            cells = self._merged(cells, tree.mask) if is_grouped else cells
+        self._place(cells, tree, is_grouped=is_grouped)
 
-    def cells(self, where: Sql | None = None) -> Sql:
-        """The cells of the leaves, each with its node. Cells of other nodes may be among them."""
-        depths = [self._scan(where)]
-        first = 0 if 0 in self.nodes.values() else 1  # the first depth with a leaf
-        if not self._shares_ctes or first == len(self._depths):
-            for steps in self._depths:
-                depths.append(self._regroup(depths[-1], steps))
-            return depths[-1]
-        ctes = numbered("depth", 1 + len(self._depths))
-        depths += [self._regroup(name, steps) for name, steps in zip(ctes, self._depths, strict=False)]
-        everything = " UNION ALL ".join(f"SELECT * FROM {name}" for name in ctes[first:])
-        return Sql(f"(WITH {self.dialect.render(aliased(ctes, depths))} {everything})")
+    def statement(self, cuboids: Mapping[int, int], select: Select) -> Sql:
+        """The rows of `select` for each of some leaves."""
+        selects = [
+            select(Steps(self.dialect, self.words, self._large[mask], {number: 0}, alone=True), [number])
+            for number, mask in cuboids.items()
+            if mask in self._large
+        ]
+        if rest := {number: mask for number, mask in cuboids.items() if mask not in self._large}:
+            cells, nodes = self._fanned_out()
+            parents = {number: nodes[mask] for number, mask in rest.items()}
+            selects.append(select(Steps(self.dialect, self.words, cells, parents), list(rest)))
+        whole = selects[0]
+        if selects[1:] or self._named:
+            whole = self.dialect.sql("SELECT * FROM $all AS parts", all=union_all(map(subquery, selects)))
+        return self._with(self._named, whole)
 
-    def steps(self, cuboids: Mapping[int, int]) -> Steps:
-        """To join the cells of each of some leaves, under a number of the caller's."""
-        return Steps(self.dialect, self.words, {number: self.nodes[mask] for number, mask in cuboids.items()})
+    def _place(self, cells: Sql, cuboid: Cuboid, *, is_grouped: bool = True) -> None:
+        made = fmean(each.cells for each in cuboid.children or [cuboid])
+        is_large = cuboid.cells + costs.NEW_CELL * made >= self._able.branch_cells
+        if is_large and is_grouped and cells not in self._named:
+            self._named[name := Sql(f"cuboid{next(self._numbers)}")] = cells
+            cells = name
+        if is_large and not cuboid.children:
+            self._large[cuboid.mask] = cells
+        elif is_large:
+            for child in cuboid.children:
+                is_same = is_grouped and child.mask == cuboid.mask
+                self._place(cells if is_same else self._merged(cells, child.mask), child)
+        else:
+            self._small.append((cells, cuboid if is_grouped else Cuboid(-1, 0, cuboid.children)))
 
-    def _number_nodes(self) -> list[list[tuple[int, int, int]]]:
-        """For each depth below the scan, its nodes, each with its parent and its mask.
+    def _merged(self, cells: Sql, mask: int) -> Sql:
+        steps = Steps(self.dialect, self.words, cells, {0: 0}, alone=True)
+        return self._regrouped(steps, [mask], [])
 
-        Where a depth cannot be read twice, a leaf that ends early is handed down to the last one.
+    def _regrouped(self, steps: Steps, masks: Sequence[int], node: Sequence[Sql]) -> Sql:
+        keys = aliased(steps.masked("keep", [mask & self._kept for mask in masks]), self.words.names)
+        parts = aliased(qualified("cells", names(self._aggregates)), names(self._aggregates))
+        copies = subquery(steps.sql("cuboids/fan_out.sql", keys=keys, parts=parts))
+        return subquery(merged(self.dialect, copies, [*node, *self.words.names], self._aggregates))
+
+    def _fanned_out(self) -> tuple[Sql, dict[int, int]]:
+        """The cells of the small leaves, each with its node, and the node of each leaf by its mask.
+
+        Cells of other nodes may be among them. Where a depth cannot be read twice, a leaf that ends early is
+        handed down to the last one.
         """
-        is_ready = self._is_grouped and not self._pivot  # whether the scan's cells can serve as a leaf's
-        parents, depths, count = [(0, self._tree)], [], 1
-        while not is_ready or any(cuboid.children for _, cuboid in parents):
-            steps, children = [], []
+        shares, numbers = self._able.shares_ctes, count()
+        parents = [(next(numbers), cuboid) for _, cuboid in self._small]
+        tops = [
+            subquery(
+                self.dialect.sql("SELECT $node AS node, top.* FROM $cells AS top", node=node, cells=cells)
+            )
+            for (node, _), (cells, _) in zip(parents, self._small, strict=True)
+        ]
+        depths, nodes, first = [union_all(tops) if tops[1:] else tops[0]], dict[int, int](), None
+        while any(cuboid.children for _, cuboid in parents):
+            steps: dict[int, int] = {}
+            children = []
             for parent, cuboid in parents:
                 for child in cuboid.children or [cuboid]:
-                    if self._shares_ctes and is_ready and child.mask == cuboid.mask and not child.children:
-                        self.nodes[child.mask] = parent
+                    if shares and child.mask == cuboid.mask and not child.children:
+                        nodes[child.mask], first = parent, len(depths) - 1 if first is None else first
                     else:
-                        steps.append((count, parent, child.mask))
-                        children.append((count, child))
-                        count += 1
-            depths += [steps] if steps else []
-            parents, is_ready = children, True
-        self.nodes.update((cuboid.mask, node) for node, cuboid in parents)
-        return depths
+                        steps[number := next(numbers)] = parent
+                        children.append((number, child))
+            if parents := children:
+                above = Sql(f"depth{len(depths) - 1}") if shares else depths[-1]
+                masks = [child.mask for _, child in children]
+                depths.append(
+                    self._regrouped(Steps(self.dialect, self.words, above, steps), masks, [Sql("node")])
+                )
+        nodes.update((cuboid.mask, node) for node, cuboid in parents)
+        if not shares or not depths[1:]:
+            return depths[-1], nodes
+        named = dict(zip(numbered("depth", len(depths)), depths, strict=True))
+        everything = " UNION ALL ".join(
+            f"SELECT * FROM {name}" for name in list(named)[-1 if first is None else first :]
+        )
+        return subquery(self._with(named, Sql(everything))), nodes
 
-    def _scan(self, where: Sql | None) -> Sql:
-        read = self._table.cuboid if self._is_grouped else self._table.select
-        cells = self.dialect.sql(
-            "(SELECT 0 AS node, $columns FROM $rows AS scanned)",
-            columns=[*self.words.names, *names(self._aggregates)],
-            rows=read(self.words, self._aggregates, where, self._reads),
+    def _with(self, named: Mapping[Sql, Sql], select: Sql) -> Sql:
+        return (
+            Sql(f"WITH {self.dialect.render(aliased(named, named.values()))} {select}") if named else select
         )
-        return self._pivot.cells(cells, self.words) if self._pivot else cells
-
-    def _regroup(self, cells: Sql, nodes: Sequence[tuple[int, int, int]]) -> Sql:
-        aggregates, kept = (
-            (self._pivot.weights, ~self._pivot.right) if self._pivot else (self._aggregates, -1)
-        )
-        steps = Steps(self.dialect, self.words, {child: parent for child, parent, _ in nodes})
-        keys = aliased(steps.masked("keep", [mask & kept for *_, mask in nodes]), self.words.names)
-        parts = aliased(qualified("cells", names(aggregates)), names(aggregates))
-        copies = self.dialect.sql(
-            "cuboids/fan_out.sql", keys=keys, parts=parts, cells=cells, steps=steps.table()
-        )
-        return subquery(merged(self.dialect, subquery(copies), [Sql("node"), *self.words.names], aggregates))

@@ -13,6 +13,7 @@ from rudsql.cuboids.cut import Cut
 from rudsql.cuboids.layout import Words
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.regrouping import Regrouping
+from rudsql.cuboids.steps import Steps
 from rudsql.cuboids.tallies import Tallies
 from rudsql.engines.dialect import all_of, qualified
 from rudsql.model.bits import union
@@ -44,7 +45,7 @@ class SideCounts(Question[Mask]):
         self.space, self.engine, self.counted = codebook.space, codebook.engine, 0
         self.fields = [field for field in self.space.fields if field.level != side]
         [self._side] = (field for field in self.space.fields if field.level == side)
-        self._aggregates, self._layout = tallies.aggregates, codebook.layout
+        self.aggregates, self._layout = tallies.aggregates, codebook.layout
         self._moments = [(position, tallies.profiles[position].scale) for position in moments]
         self.is_signed = (tallies.profiles[y].slope is None, tallies.profiles[x].slope is None)
         self._cube = Cube(Cut(codebook, costs.HELD_CELLS, later=0, in_parts=False))
@@ -70,18 +71,19 @@ class SideCounts(Question[Mask]):
     def cuboid(self, request: Mask) -> int:
         return request | self._side.mask
 
-    def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[Mask]) -> Sql:
+    def regrouping(self, table: CodedTable, tree: Cuboid) -> Regrouping:
         dialect, (within, without) = table.engine.dialect, self._rows
         conditions = [dialect.sql("NOT ($is_in)", is_in=self._is_in(key)) for key in without]
-        reads = self.space.mask_of(union([within, *without]))
-        regrouping = Regrouping(table, tree, self._aggregates, reads=reads)
-        self._asked |= dict.fromkeys(requests, regrouping.words)
-        return dialect.sql(
-            "explain/cells.sql",
-            columns=qualified("cells", [*regrouping.words.names, *names(self._aggregates)]),
-            cells=regrouping.cells(all_of([self._is_in(within), *conditions])),
-            steps=regrouping.steps(dict(enumerate(map(self.cuboid, requests)))).table(),
+        where, reads = (
+            all_of([self._is_in(within), *conditions]),
+            self.space.mask_of(union([within, *without])),
         )
+        return Regrouping(table, tree, self.aggregates, where=where, reads=reads)
+
+    def select(self, steps: Steps, requests: Sequence[Mask]) -> Sql:
+        self._asked |= dict.fromkeys(requests, steps.words)
+        columns = qualified("cells", [*steps.words.names, *names(self.aggregates)])
+        return steps.sql("explain/cells.sql", columns=columns)
 
     def _is_in(self, key: Key) -> Sql:
         fields = self.space.fields

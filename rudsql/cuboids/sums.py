@@ -1,19 +1,20 @@
 """The sums over a histogram that give all measures of a rule (RUD paper, Theorem 4 and 6.2)."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from math import ceil
 
 from rudsql.cuboids import costs
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.cube import Question
 from rudsql.cuboids.layout import Histogram as Histogram
-from rudsql.cuboids.layout import total
+from rudsql.cuboids.layout import Words, total
 from rudsql.cuboids.neighbours import by_neighbours, near_classes
 from rudsql.cuboids.pivot import Pivot
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.regrouping import Regrouping
-from rudsql.engines.dialect import aliased, subquery, union_all
+from rudsql.cuboids.steps import Steps
+from rudsql.engines.dialect import Dialect, aliased, subquery, union_all
 from rudsql.model.columns import Sql
 
 _BIGINT_SQUARES = 3_000_000_000  # the square of a larger count may not fit in 63 bits
@@ -37,16 +38,23 @@ class Sums(OfHistograms):
         self._pivot = cache(Pivot.of)
 
     def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[Histogram]) -> Sql:
+        numbered, dialect = dict(enumerate(requests)), table.engine.dialect
         if any(table.layout.neighbours_in(each.right) for each in requests):
-            return self._with_neighbours(Regrouping(table, tree), requests)
+            # The classes of a target with a width overlap, so they take neither a pivot nor fragments.
+            parts = [
+                self.over(Regrouping(table, tree), alike) for alike in by_neighbours(table.layout, requests)
+            ]
+            return dialect.sql("SELECT * FROM $all AS summed", all=union_all(map(subquery, parts)))
         cells, able = sum(leaf.cells for leaf in tree.leaves()), table.engine.capabilities
         needed = ceil(cells * costs.BYTES_PER_CELL * table.engine.workers / able.memory_bytes)
         if self.fragments or needed > 1:
             most = _MAX_FRAGMENTS if able.scratch else _MAX_SUBQUERIES
-            return self._in_fragments(table, tree, requests, most if self.fragments else min(needed, most))
+            return self._in_fragments(table, tree, numbered, most if self.fragments else min(needed, most))
         pivot = self._pivot_for(table, requests) if tree.children or cells > table.size / 20 else None
-        regrouping = Regrouping(table, tree, pivot=pivot)
-        return self._sums(regrouping, self._classes(regrouping, dict(enumerate(requests)), pivot=pivot))
+        return self.over(Regrouping(table, tree, pivot=pivot), numbered, partial(self.select, pivot=pivot))
+
+    def select(self, steps: Steps, requests: Sequence[Histogram], pivot: Pivot | None = None) -> Sql:
+        return self._sums(steps.dialect, self._classes(steps, requests, pivot))
 
     def _pivot_for(self, table: CodedTable, requests: Sequence[Histogram]) -> Pivot | None:
         """A pivot serves requests on one right side, and bounds among the same rows."""
@@ -56,60 +64,42 @@ class Sums(OfHistograms):
             return None
         return self._pivot(table, right, flags)
 
-    def _classes(
-        self,
-        regrouping: Regrouping,
-        requests: Mapping[int, Histogram],
-        *,
-        where: Sql | None = None,
-        pivot: Pivot | None = None,
-    ) -> Sql:
+    def _classes(self, steps: Steps, requests: Sequence[Histogram], pivot: Pivot | None = None) -> Sql:
         """A row for each class of each request's left side."""
-        steps = regrouping.steps({number: self.cuboid(each) for number, each in requests.items()})
-        cells, wide = regrouping.cells(where), regrouping.dialect.spell(self._count_type)
-        is_covered = steps.has_none("cover", [each.left_flags for each in requests.values()])
+        wide = steps.dialect.spell(self._count_type)
+        if steps.words.layout.neighbours_in(requests[0].right):
+            return near_classes(steps, requests, wide)
+        is_covered = steps.has_none("cover", [each.left_flags for each in requests])
         if pivot:
-            return pivot.classes(cells, steps.table(), is_covered, wide)
-        return regrouping.dialect.sql(
+            return pivot.classes(steps, is_covered, wide)
+        return steps.sql(
             "rules/classes.sql",
-            cells=cells,
-            keys=regrouping.words.names,
-            left=aliased(
-                steps.masked("keep", [each.left for each in requests.values()]), regrouping.words.names
-            ),
+            keys=steps.words.names,
+            left=aliased(steps.masked("keep", [each.left for each in requests]), steps.words.names),
             is_covered=is_covered,
-            has_target=steps.has_none("need", [each.right_flags for each in requests.values()]),
-            steps=steps.table(),
+            has_target=steps.has_none("need", [each.right_flags for each in requests]),
             wide=wide,
         )
 
-    def _with_neighbours(self, regrouping: Regrouping, requests: Sequence[Histogram]) -> Sql:
-        """The classes of a target with a width overlap, so they take neither a pivot nor fragments."""
-        parts, wide = [], regrouping.dialect.spell(self._count_type)
-        for near, alike in by_neighbours(regrouping.words.layout, requests).items():
-            parts.append(near_classes(regrouping, alike, wide) if near else self._classes(regrouping, alike))
-        classes = regrouping.dialect.sql("SELECT * FROM $all AS parts", all=union_all(map(subquery, parts)))
-        return self._sums(regrouping, classes)
+    def _sums(self, dialect: Dialect, classes: Sql) -> Sql:
+        wide = dialect.spell(self._count_type)
+        return dialect.sql("rules/sums.sql", classes=subquery(classes), scale=self.scale, wide=wide)
 
-    def _sums(self, regrouping: Regrouping, classes: Sql) -> Sql:
-        wide = regrouping.dialect.spell(self._count_type)
-        return regrouping.dialect.sql(
-            "rules/sums.sql", classes=subquery(classes), scale=self.scale, wide=wide
-        )
-
-    def _in_fragments(self, table: CodedTable, tree: Cuboid, requests: Sequence[Histogram], most: int) -> Sql:
+    def _in_fragments(
+        self, table: CodedTable, tree: Cuboid, requests: Mapping[int, Histogram], most: int
+    ) -> Sql:
         """Only one fragment's cells are in memory at a time, where the engine has scratch tables."""
-        engine, regrouping, sums = table.engine, Regrouping(table, tree), []
-        for right in {each.right for each in requests}:
-            alike = {number: each for number, each in enumerate(requests) if each.right == right}
+        engine, keys, sums = table.engine, Words(table.layout, tree.mask).names, []
+        for right in {each.right for each in requests.values()}:
+            alike = {number: each for number, each in requests.items() if each.right == right}
             parts = [
-                engine.keep("fragment", self._classes(regrouping, alike, where=where))[0]
+                engine.keep(
+                    "fragment", self.over(Regrouping(table, tree, where=where), alike, self._classes)
+                )[0]
                 for where in _fragments(table, right, most)
             ]
-            classes = engine.dialect.sql(
-                "rules/fragments.sql", fragments=union_all(parts), keys=regrouping.words.names
-            )
-            sums.append(engine.keep("sums", self._sums(regrouping, classes))[0])
+            classes = engine.dialect.sql("rules/fragments.sql", fragments=union_all(parts), keys=keys)
+            sums.append(engine.keep("sums", self._sums(engine.dialect, classes))[0])
             engine.drop(*parts)
         return engine.dialect.sql("SELECT * FROM $sums AS summed", sums=union_all(sums))
 

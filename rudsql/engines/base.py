@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from rudsql.engines.budget import Budget
@@ -70,6 +71,9 @@ class Engine(ABC):
     def _explain(self, error: Exception) -> str:
         """A driver's error as a line for the user."""
         return str(error).strip().partition("\n")[0]
+
+    def _share_cores(self, *, one_each: bool) -> None:  # noqa: B027
+        """Gives each of the next statements one core, or all."""
 
     def start(self) -> None:  # noqa: B027
         """Whatever must run before the first query, such as the start of a snapshot."""
@@ -151,11 +155,16 @@ class Engine(ABC):
         """Passes on rows that the user asked for, part by part. They do not count against the budget."""
         self.run(statement, lambda statement: deque(map(keep, self._batches(statement)), maxlen=0))
 
-    def each(self, statements: Iterable[Sql]) -> Iterator[list[Row]]:
-        """The rows of each statement in turn, while later ones are written and run."""
+    def each(self, statements: Iterable[Sql], *, are_alike: bool = False) -> Iterator[list[Row]]:
+        """The rows of each statement in turn, while later ones are written and run.
+
+        Where they `are_alike` in cost and there are enough, each gets one core.
+        """
         waiting: deque[Future[list[Row]]] = deque()
-        for statement in statements:
-            waiting.append(self._submit(statement, self._fetch_rows))
+        later, enough = iter(statements), 2 * self.workers if are_alike else 0
+        first = list(islice(later, enough))
+        for statement in chain(first, later):
+            waiting.append(self._submit(statement, self._fetch_rows, one_core=len(first) == enough > 0))
             if len(waiting) > 4 * self.workers:
                 yield self._result(waiting.popleft())
         while waiting:
@@ -195,8 +204,11 @@ class Engine(ABC):
             self._stop()
             self._pool.shutdown()
 
-    def _submit(self, statement: Sql, action: Callable[[Sql], T], *, scans: bool = True) -> Future[T]:
+    def _submit(
+        self, statement: Sql, action: Callable[[Sql], T], *, scans: bool = True, one_core: bool = False
+    ) -> Future[T]:
         self.check_time()
+        self._share_cores(one_each=one_core)
         self._stats.queries += 1
         self._stats.source_scans += statement.count(self._scanned) if self._scanned and scans else 0
         future = self._pool.submit(self._timed, statement, action)

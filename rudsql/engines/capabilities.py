@@ -19,6 +19,7 @@ class Capabilities:
     row_id: str | None = None  # the column that numbers the rows of a scratch table
 
     statement_cells: int = 1_000_000  # to start a statement
+    branch_cells: float = inf  # from which a GROUP BY is worth planning by itself
     fetched_row_cells: float = 2  # to send a row of a cuboid
     slowness: float = 5  # cells that the embedded engine regroups in the time of one
 

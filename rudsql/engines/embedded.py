@@ -93,6 +93,7 @@ class Embedded(Engine):
         has_row_order=True,
         row_id="rowid",
         statement_cells=700_000,
+        branch_cells=300_000,
         most_cuboids=4000,
         most_joins=32,  # planning is quadratic in them
     )
@@ -124,6 +125,7 @@ class Embedded(Engine):
                 amount, unit = memory.split()
                 memory_bytes = float(amount) * (1 << _UNITS[unit])
                 self.capabilities = replace(self.capabilities, array_bits=21, memory_bytes=memory_bytes)
+            self._all_threads = self._threads = threads
             super().__init__(options, min(threads, _MAX_WORKERS), beside)
             self._cleanup.push(opened.pop_all())
         self._cleanup.callback(self._release)
@@ -260,6 +262,13 @@ class Embedded(Engine):
     @property
     def _connections(self) -> list[duckdb.DuckDBPyConnection]:
         return [self._borrowed] if self._borrowed else list(self._cursors.values())
+
+    def _share_cores(self, *, one_each: bool) -> None:
+        """A GROUP BY on one thread has no partial tables to merge, which saves up to a third of its work."""
+        threads = 1 if one_each and self._all_threads == self.workers else self._all_threads
+        if threads != self._threads:
+            self._connection.execute(f"SET threads = {threads}")
+            self._threads = threads
 
     def _set(self, setting: str, value: str) -> None:
         if self._session.get(setting) != value:

@@ -1,5 +1,4 @@
 -- In which cell of each of many smaller cuboids does a cell lie? One merge.sql then makes them all.
--- A row of `steps` names a child, its parent, and the mask that the child keeps of each key.
-SELECT steps.child AS node, $keys, $parts
-FROM $cells AS cells
-JOIN $steps AS steps ON cells.node = steps.parent
+-- $paired joins the cells to `steps`: a row for each child, with its parent and the masks that it keeps.
+SELECT $child AS node, $keys, $parts
+FROM $paired

@@ -3,12 +3,11 @@
 SELECT candidate, covered, $keys, SUM(n_gh) AS n_g, SUM(n_gh * n_gh) AS squares, MAX(n_gh) AS majority
 FROM (
   SELECT
-    steps.child AS candidate,
+    $child AS candidate,
     CASE WHEN $is_covered THEN 1 ELSE 0 END AS covered,
     $left,
     CAST(cells.weight AS $wide) AS n_gh
-  FROM $cells AS cells
-  JOIN $steps AS steps ON cells.node = steps.parent
+  FROM $paired
   WHERE $has_target
 ) AS histograms
 GROUP BY candidate, covered, $keys

@@ -3,10 +3,9 @@
 -- $fine and $coarse are `histograms` and `coarser`, with windows if H has a width. If not, a $window is its cell.
 WITH histograms AS (
   SELECT
-    steps.child AS candidate, $parent_of_cell, $left_of_cell, $right_of_cell,
+    $child AS candidate, $parent_of_cell, $left_of_cell, $right_of_cell,
     CAST(cells.weight AS DOUBLE) AS n_gh, $spot AS spot, $below AS below
-  FROM $cells AS cells
-  JOIN $steps AS steps ON cells.node = steps.parent
+  FROM $paired
   WHERE $is_covered
 ),
 coarser AS (

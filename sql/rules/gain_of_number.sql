@@ -11,9 +11,8 @@ FROM (
     SUM(squares) - POWER(SUM(total), 2) / SUM(known) AS error,
     SUM(squares - total * total / known) AS error_left
   FROM (
-    SELECT steps.child AS candidate, $parent_of_cell, $moments
-    FROM $cells AS cells
-    JOIN $steps AS steps ON cells.node = steps.parent
+    SELECT $child AS candidate, $parent_of_cell, $moments
+    FROM $paired
     WHERE $known > 0
   ) AS classes
   GROUP BY candidate, $parent

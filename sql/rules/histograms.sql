@@ -1,7 +1,7 @@
 -- For each candidate G -> H: which cells has it, in which class of G does each lie, and of how many rows?
 -- Where H has a width, `spot` is the rank of a cell's value, and `below` the number of its smaller neighbours.
 SELECT
-  steps.child AS candidate,
+  $child AS candidate,
   CASE WHEN $is_covered THEN 1 ELSE 0 END AS covered,
   $left,
   $keys,
@@ -9,5 +9,4 @@ SELECT
   CASE WHEN $has_target THEN 1 ELSE 0 END AS has_target,
   $spot AS spot,
   $below AS below
-FROM $cells AS cells
-JOIN $steps AS steps ON cells.node = steps.parent
+FROM $paired

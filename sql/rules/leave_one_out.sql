@@ -9,9 +9,8 @@ FROM (
   FROM (
     SELECT candidate, $keys, n_gh, ROW_NUMBER() OVER (PARTITION BY candidate, $keys ORDER BY n_gh DESC) AS place
     FROM (
-      SELECT steps.child AS candidate, $left, cells.weight AS n_gh
-      FROM $cells AS cells
-      JOIN $steps AS steps ON cells.node = steps.parent
+      SELECT $child AS candidate, $left, cells.weight AS n_gh
+      FROM $paired
       WHERE $is_covered
     ) AS histograms
   ) AS ranked

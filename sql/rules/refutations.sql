@@ -2,10 +2,9 @@
 -- Those whose rows agree in the most fields refute the most other rules too.
 -- One more row has the sums that give its measures if it holds: twice its pairs, and its rows less its classes.
 WITH classes AS (
-  SELECT steps.child AS candidate, CAST(cells.weight AS $wide) AS n, $differing, $in_any,
+  SELECT $child AS candidate, CAST(cells.weight AS $wide) AS n, $differing, $in_any,
     CASE WHEN $differs THEN 1 ELSE 0 END AS broken
-  FROM $cells AS cells
-  JOIN $steps AS steps ON cells.node = steps.parent
+  FROM $paired
   WHERE cells.weight > 1 AND $is_covered
 )
 SELECT *
