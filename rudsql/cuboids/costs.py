@@ -27,6 +27,7 @@ BYTES_PER_CELL = 100  # in a hash table, with its copies on other threads
 # The shape of a plan.
 TIERS = 3  # of unions between the table and a wanted cuboid
 MIN_SHRINK = 4  # how many times smaller than its source a union must be
+SCANS_PER_STATEMENT = 6  # from so many in the price of a statement, trees share one
 PLANNED_TOGETHER = 16_000  # cuboids; planning is quadratic in them
 FIELDS_WEIGHED = 48  # the most that a union may grow by
 

@@ -5,7 +5,7 @@ contains its own, and the smaller that one is, the less it costs.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from math import inf, log, prod, sqrt
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from rudsql.cuboids import costs
 from rudsql.cuboids.costs import Costs
-from rudsql.cuboids.layout import Layout, offset
+from rudsql.cuboids.layout import WORD_BITS, Layout, offset
 from rudsql.model.bits import members, union
 
 
@@ -76,6 +76,29 @@ class Planner:
                 some = ordered[start : start + self._costs.most_cuboids]
                 yield Cuboid(union(some), self._rows, [Cuboid(mask, self._rows) for mask in some])
             return
+        trees = self._trees(ordered)
+        is_scan_cheap = self._rows * costs.SCANS_PER_STATEMENT <= self._costs.statement
+        yield from self._together(trees) if is_scan_cheap and self._costs.scan < 1 else trees
+
+    def _together(self, trees: Iterable[Cuboid]) -> Iterator[Cuboid]:
+        """Where a statement costs many scans, small trees share one, while their fields fit in a word."""
+        batch: list[Cuboid] = []
+        mask = cells = 0
+
+        def joined() -> Cuboid:
+            return Cuboid(mask, self._rows, batch) if batch[1:] else batch[0]
+
+        for tree in trees:
+            more = int(sum(leaf.cells + costs.PLANNING for leaf in tree.leaves()))
+            if batch and ((mask | tree.mask).bit_count() > WORD_BITS or cells + more > costs.STATEMENT_CELLS):
+                yield joined()
+                batch, mask, cells = [], 0, 0
+            batch.append(tree)
+            mask, cells = mask | tree.mask, cells + more
+        if batch:
+            yield joined()
+
+    def _trees(self, ordered: Sequence[int]) -> Iterator[Cuboid]:
         for start in range(0, len(ordered), costs.PLANNED_TOGETHER):
             self._unplanned = [self._wanted(mask) for mask in ordered[start : start + costs.PLANNED_TOGETHER]]
             while self._unplanned:

@@ -181,7 +181,10 @@ class RuleCodebook(Codebook):
             thinned = []
             for (attribute, position), [(twice,)] in zip(tested, found, strict=True):
                 if self._drops(position, twice):
-                    del attribute.levels[position]
+                    level = attribute.levels.pop(position)
+                    is_cheap = (attribute.size or 0) <= costs.CHEAP_KEYS and self.engine.capabilities.scratch
+                    if is_cheap and level == Level.own(level.rollup.column) and attribute.levels:
+                        attribute.extra_keys += (level,)
                     thinned.append(attribute)
             attributes = [each for each in dict.fromkeys(thinned) if each.levels]
             self._gather_values(attributes)

@@ -93,7 +93,7 @@ class Embedded(Engine):
         has_row_order=True,
         row_id="rowid",
         statement_cells=700_000,
-        branch_cells=300_000,
+        branch_cells=450_000,
         most_cuboids=4000,
         most_joins=32,  # planning is quadratic in them
     )

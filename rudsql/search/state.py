@@ -1,6 +1,6 @@
 """What every planner of rules shares: its goals, and counting within the limits."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from itertools import islice
 from typing import NamedTuple
@@ -53,7 +53,9 @@ class SearchState:
         self.cut_by.add("min_support")
         return True
 
-    def count(self, candidates: Iterable[Candidate]) -> list[Found]:
+    def count(
+        self, candidates: Iterable[Candidate], known: Callable[[Candidate], Measures | None] = lambda _: None
+    ) -> list[Found]:
         """The measures of the candidates, or of the first few if `stopped` is set on return."""
         found: list[Found] = []
         pending = iter(candidates)
@@ -62,7 +64,11 @@ class SearchState:
                 del batch[room:]
                 self.stopped = str(too_many_candidates(self.max_candidates))
             try:
-                measured = self.counts.count(batch)
+                given = list(map(known, batch))
+                new = iter(
+                    self.counts.count([each for each, own in zip(batch, given, strict=True) if not own])
+                )
+                measured = [own or next(new) for own in given]
             except LimitReached as limit:
                 self.stopped = str(limit)
             else:

@@ -11,6 +11,7 @@ from typing import Literal
 from rudsql.errors import LimitReached
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import MU_PLUS_DIGITS, WORTHWHILE_GAIN, Measures, pairs_among
+from rudsql.search.closures import Closures
 from rudsql.search.forecast import count_ahead
 from rudsql.search.state import Found, Goal, SearchState
 
@@ -34,7 +35,7 @@ def walk(
     """Visits each candidate after all its generalizations, if `visit` returned true for each of them."""
     lattice = state.lattice
     by_target = {goal.target: goal for goal in goals}
-    stratum = state.count((TOP, target) for target in by_target)
+    stratum, closures = state.count((TOP, target) for target in by_target), Closures(state)
     while stratum:
         extended: dict[Genscheme, list[Genscheme]] = {target: [] for target in by_target}
         for found in stratum:
@@ -46,11 +47,14 @@ def walk(
             for lhs in genschemes
         ):
             state.cut_by.add("max_attributes")
-        stratum = state.count(
-            (lhs, target)
-            for target, genschemes in extended.items()
-            for lhs in lattice.next_stratum(genschemes, by_target[target].allowed, max_attributes)
-            if not state.refutes(by_target[target], lhs)
+        stratum = closures.next_stratum(
+            stratum,
+            (
+                (lhs, target)
+                for target, genschemes in extended.items()
+                for lhs in lattice.next_stratum(genschemes, by_target[target].allowed, max_attributes)
+                if not state.refutes(by_target[target], lhs)
+            ),
         )
 
 
