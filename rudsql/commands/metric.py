@@ -61,7 +61,10 @@ class Metric(Having):
             if "bool" in column.type.lower():
                 argument = exp.case().when(argument, "1").when(exp.not_(argument), "0")
             elif column.kind not in NUMBERS:
-                raise RudsqlError(f"--metric cannot add up {self._name(argument)}, which is {column.type}.")
+                hint = "TRY_CAST it, or set its --type." if self._table.count() else "The table has no rows."
+                raise RudsqlError(
+                    f"--metric cannot add up {self._name(argument)}, which is {column.type}. {hint}"
+                )
         return super()._tallied(function, argument, condition)
 
     def _quotient(self, term: Term) -> tuple[Linear, Linear | None]:

@@ -80,7 +80,8 @@ FEW_PEERS = 0.2  # for each row; the rows that have any are then worth a table o
 WORTH_NARROWING = 300_000  # rows times left sides
 
 # The search for the segments of a change.
-HELD_CELLS = 10_000  # of pairs of levels, all scored in each round; others are reached by drilling down
+HELD_CELLS = 15_000  # of pairs of levels, all scored in each round; others are reached by drilling down
+ROLL_UP_CELLS = 8  # in choosing those, a cell of a roll-up counts as so many: an attribute has several
 DRILLED_VALUES = 400  # a level with more is drilled from, and into only from one with as many
 RAREST_VALUE = 5000  # a value gets a code if it has one part in so many of the rows, or of their squares
 

@@ -86,7 +86,9 @@ class Rate(Struct, frozen=True):
             shift, added, factor, leverage = scaled, 0.0, s1 / s0, (r0 / s0) ** 2
         if not shift:  # a cell that stays at 0 has not shown that there is no noise
             return Contrast(0, weight if r0 and s0 else 0)
-        variance = _of_ratios(cell, added, factor) + leverage * _of_ratios(others, added, factor)
+        ours, theirs = _of_ratios(cell, added, factor), leverage * _of_ratios(others, added, factor)
+        # A handful of other rows may agree by chance, so they count as no calmer than the cell's.
+        variance = max(ours + theirs, ours / weight / (1 / abs(a.x) + 1 / abs(b.x)))
         unit = self._unit(c, d, r1, r1 - shift)
         return Contrast(shift / unit, weight, variance / unit**2, (r1 - r0) / unit, is_in_step)
 

@@ -1,9 +1,10 @@
 """The result of `explain`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
+from math import floor, log10
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
@@ -119,7 +120,7 @@ class Explanation(Result):
         return [self._view(self._title(), list(_MEANINGS)[:-2])]
 
     def page(self) -> Page:
-        figures = {name: _figure(name, getattr(self, name)) for name in ("before", "after", "change")}
+        figures = {name: self._figure(name, getattr(self, name)) for name in ("before", "after", "change")}
         view = self._view(counted(len(self.segments), "segment"), list(_MEANINGS))
         title = f"Why {self.settings['metric']} changed"
         return Page(
@@ -128,8 +129,19 @@ class Explanation(Result):
             [self._waterfall(), view] if self.segments else [view],
         )
 
+    def _figure(self, name: str, value: float | None) -> Shown:
+        """Values line up with one another, and so do parts of the change."""
+        if value is None or name.startswith("rows"):
+            return Shown("-" if value is None else f"{value:,}", value)
+        alike, sign = [self.before, self.after], ""
+        if name in ("change", *_PARTS):
+            alike, sign = [self.change, *(each.contribution for each in self.segments)], "+" if value else ""
+        return Shown(f"{value:{sign}z,.{_decimals(alike)}f}", value)
+
     def _title(self) -> str:
-        before, after, change = (_figure(name, getattr(self, name)) for name in ("before", "after", "change"))
+        before, after, change = (
+            self._figure(name, getattr(self, name)) for name in ("before", "after", "change")
+        )
         return f"{self.settings['metric']} went from {before} to {after} ({change})"
 
     def _name(self, segment: Segment) -> str:
@@ -145,7 +157,7 @@ class Explanation(Result):
             or getattr(self.segments[0] if self.segments else self.total, name) is not None
         ]
         rows = [
-            [self._name(each), *(_figure(name, getattr(each, name)) for name in names)]
+            [self._name(each), *(self._figure(name, getattr(each, name)) for name in names)]
             for each in ([*self.segments, self.remainder] if self.segments else [])
         ]
         headers = [Heading(name.replace("_", " "), _MEANINGS[name]) for name in names]
@@ -175,10 +187,11 @@ class Explanation(Result):
 
         def bar(name: str, start: float, step: float, colour: str) -> str:
             left, width = (min(start, start + step) - low) / span, abs(step) / span
+            figure = self._figure("change", step)
             return (
                 f"<span>{escape(unambiguous(name))}</span>"
                 f'<span style="{_BAR};margin-left:{left:.1%};width:{width:.1%};background:var({colour})">'
-                f'</span><span style="text-align:right;white-space:nowrap">{_figure("change", step)}</span>'
+                f'</span><span style="text-align:right;white-space:nowrap">{figure}</span>'
             )
 
         bars = [
@@ -193,9 +206,7 @@ def _whole_if(number: float) -> float:
     return int(number) if number == int(number) and abs(number) < 2**53 else number
 
 
-def _figure(name: str, value: float | None) -> Shown:
-    if not value:
-        return Shown("-" if value is None else "0", value)
-    sign = "+" if name in ("change", *_PARTS) else ""
-    is_whole = isinstance(value, int) or 1000 <= abs(value) < 1e15
-    return Shown(f"{value:{sign},.0f}" if is_whole else f"{value:{sign}.4g}", value)
+def _decimals(values: Iterable[float]) -> int:
+    """Enough for four digits of the largest."""
+    known = [abs(value) for value in values if value]
+    return 0 if all(isinstance(each, int) for each in known) else max(0, 3 - floor(log10(max(known))))

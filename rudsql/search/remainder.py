@@ -9,6 +9,7 @@ from rudsql.cuboids.sides import SideCounts
 from rudsql.model.bits import union
 from rudsql.model.cells import APEX, Key, Mask
 from rudsql.model.changes import Sides
+from rudsql.model.rollups import Stored
 from rudsql.search.comparable import Comparable
 
 
@@ -19,7 +20,8 @@ class Remainder:
         self._counts, self.space, self.check_time = counts, counts.space, counts.engine.check_time
         self.whole, self.fields = comparable.whole, comparable.fields
         pairs = [x.mask | y.mask for x, y in combinations(self.fields, 2)]
-        pairs = sorted((mask for mask in pairs if len(self.space.written(mask)) > 1), key=self.possible_cells)
+        pairs = [mask for mask in pairs if len(self.space.written(mask)) > 1]
+        pairs.sort(key=lambda mask: self.possible_cells(mask) * costs.ROLL_UP_CELLS ** self.roll_ups(mask))
         sizes = accumulate(map(self.possible_cells, pairs))
         held = counts.of_cuboids(
             mask for mask, size in zip(pairs, sizes, strict=True) if size <= costs.HELD_CELLS
@@ -32,6 +34,11 @@ class Remainder:
 
     def possible_cells(self, mask: Mask) -> int:
         return prod(len(field.values) for field in self.space.fields_in(mask))
+
+    def roll_ups(self, key: Key) -> int:
+        """How many of a cell's values are not those of a column."""
+        fields = self.space.written(self.space.mask_of(key))
+        return sum(not isinstance(field.level.rollup, Stored) for field in fields)
 
     def cells(self) -> Iterator[tuple[Key, Sides]]:
         """Those that are held."""

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from rudsql.model.cells import Key, Mask
 from rudsql.model.changes import Sides
-from rudsql.model.rollups import Stored
 from rudsql.model.surprise import Aspect, Contrast, Noise, Rate, Size, bar, is_even
 from rudsql.search.remainder import Remainder
 
@@ -67,46 +66,57 @@ class Segments:
         return None
 
     def _leads(self, aspect: Aspect) -> Iterator[_Lead]:
-        """The most important held cell that its rows bear out. A segment may also hide in one that is not."""
+        """The most important cell that its rows bear out. In a panel, also one that its peers may."""
         self._rows.check_time()
         contrasts = {
             key: each for key, sides, others in self._cells if (each := aspect(sides, others)).importance
         }
-        sure = {
+        sure = self._sure(contrasts, aspect)
+        if contrasts and not (sure or self._is_panel):  # a segment may hide in the nearest miss
+            nearest = max(contrasts, key=lambda key: self._rank(key, contrasts[key].surprise))
+            sure = self._sure(contrasts := self._children(nearest, aspect), aspect)
+        keys = [self._best(each) for each in (sure, contrasts if self._is_panel else {}) if each]
+        for key in dict.fromkeys(keys):
+            # A change of weight moves a ratio only as far as the cell's value lies from the others'.
+            leverage = self._contrast(key, self._rate.apart).shift ** 2 if self._is_mix(aspect) else 1
+            yield _Lead(contrasts[key].importance * leverage, key, aspect)
+
+    def _sure(self, contrasts: Mapping[Key, Contrast], aspect: Aspect) -> dict[Key, Contrast]:
+        return {
             key: each
             for key, each in contrasts.items()
             if each.surprise > _DOUBT
             and each.surprise > self._bar(self._space.mask_of(key))
             and (not self._is_mix(aspect) or self._contrast(key, self._rate.apart).surprise > _DOUBT)
         }
-        keys = [self._best(each) for each in (sure, contrasts if self._is_panel else {}) if each]
-        if contrasts and not keys:
-            keys.append(max(contrasts, key=lambda key: self._rank(key, contrasts[key].surprise)))
-        for key in dict.fromkeys(keys):
-            # A change of weight moves a ratio only as far as the cell's value lies from the others'.
-            leverage = self._contrast(key, self._rate.apart).shift ** 2 if self._is_mix(aspect) else 1
-            yield _Lead(contrasts[key].importance * leverage, key, aspect)
+
+    def _children(self, key: Key, aspect: Aspect) -> dict[Key, Contrast]:
+        rows = self._rows
+        return {child: aspect(sides, rows.whole.minus(sides)) for child, sides in rows.children(key).items()}
 
     def _shaped(self, key: Key, aspect: Aspect, noise: Noise) -> Key:
-        """Climbs to a parent that moved as a whole, or else descends to a child that moved alone."""
+        """Climbs to a parent that moved as a whole, or else moves to a better child or sibling."""
         rows, seen = self._rows, {key}
         while True:
+            parents = list(rows.parents(key))
             moves = {
-                parent: self._contrast(parent, aspect)
-                for parent in rows.parents(key)
-                if parent not in seen and not self._moved_alone(key, parent, aspect, noise)
-            }
-            least = self._contrast(key, aspect).importance
-            moves = moves or {
-                child: contrast
-                for child, sides in rows.children(key).items()
-                if (contrast := aspect(sides, rows.whole.minus(sides))).importance > least
-                and child not in seen
-                and self._moved_alone(child, key, aspect, noise)
+                each: self._contrast(each, aspect)
+                for each in parents
+                if each not in seen and not self._moved_alone(key, each, aspect, noise)
             }
             if not moves:
+                moves[key] = least = self._contrast(key, aspect)
+                for parent in (key, *(each for each in parents if not each & ~key)):
+                    moves |= {
+                        child: contrast
+                        for child, contrast in self._children(parent, aspect).items()
+                        if contrast.importance > least.importance
+                        and child not in seen
+                        and self._moved_alone(child, parent, aspect, noise)
+                    }
+            if (best := self._best(moves)) == key:
                 return key
-            seen.add(key := self._best(moves))
+            seen.add(key := best)
 
     def _moved_alone(self, child: Key, parent: Key, aspect: Aspect, noise: Noise) -> bool:
         """Whether a child moved apart from the rest of its parent, which did not move along."""
@@ -115,7 +125,8 @@ class Segments:
         siblings, others = family.minus(ours), rows.whole.minus(family)
         if not (siblings.rows and others.rows):
             return bool(siblings.rows)
-        rivals = len(rows.fields) * rows.possible_cells(self._space.mask_of(child & ~parent))
+        finer, coarser = (rows.possible_cells(self._space.mask_of(each)) for each in (child, parent))
+        rivals = max(1, finer / coarser) * (1 if parent & ~child else len(rows.fields))
         if noise.surprise(aspect(ours, siblings)) <= bar(_DOUBT_RATE / rivals):
             return False
         shift, theirs = aspect(ours, others).shift, aspect(siblings, others)
@@ -130,18 +141,12 @@ class Segments:
         best = contrasts[first := best_of(list(contrasts))]
         least = best.importance * max(1 / 2, 1 - _DOUBT / (best.surprise or _DOUBT))
         close = [key for key, each in contrasts.items() if each.importance >= least]
-        return best_of([key for key in close if not self._roll_ups(key)] or [first])
+        return best_of([key for key in close if not self._rows.roll_ups(key)] or [first])
 
     def _rank(self, key: Key, score: float) -> tuple[float, int, int, int]:
         """Cells with the same rows tie, whatever the order in which floats were added."""
         depth = len(self._space.fields_in(self._space.mask_of(key)))
-        return float(f"{score:.8g}"), -depth, -self._roll_ups(key), -key
-
-    def _roll_ups(self, key: Key) -> int:
-        return sum(
-            not isinstance(each.level.rollup, Stored)
-            for each in self._space.written(self._space.mask_of(key))
-        )
+        return float(f"{score:.8g}"), -depth, -self._rows.roll_ups(key), -key
 
     def _is_mix(self, aspect: Aspect) -> bool:
         return self._is_ratio and aspect is self._size
