@@ -1,8 +1,9 @@
 """The specific border of `count(*) >= k` beside pyfim's maximal item sets, each from the same CSV file."""
 
 import csv
+import os
+import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from benchmarks import datasets
 from benchmarks.harness import Race, call
 
 Cell = tuple[dict[str, Any], int]
-SHARE = 1000  # a cell must have one row in so many
 
 
 def ours(path: Path, types: dict[str, str], min_rows: int) -> list[Cell]:
@@ -50,12 +50,11 @@ def comparable(cells: list[Cell], types: dict[str, str]) -> set[tuple[frozenset[
     return {(frozenset((name, typed(name, cell[name])) for name in cell), count) for cell, count in cells}
 
 
-def race(dataset: str) -> Iterator[Race]:
-    path = getattr(datasets, dataset)()
-    table = duckdb.read_csv(str(path))
+def race(path: Path, share: float = 0.001) -> Iterator[Race]:
+    table = duckdb.read_csv(str(path), auto_type_candidates=["BIGINT", "DOUBLE"])
     types = dict(zip(table.columns, map(str, table.types), strict=True))
     [(rows,)] = table.count("*").fetchall()
-    min_rows = round(rows / SHARE)
+    min_rows = round(rows * share)
     runs = (
         call(ours, path, types, min_rows, imports=("rudsql.commands.borders", "rudsql.sources.files")),
         call(pyfim, path, min_rows, imports=("fim",)),
@@ -66,4 +65,17 @@ def race(dataset: str) -> Iterator[Race]:
     yield Race(work, "pyfim", *runs, note=f"{len(runs[0].answer):,} cells; imports aside")
 
 
-RACES = {f"borders_{name}": partial(race, f"{name}_flat") for name in ("flights", "sales")}
+def mushroom() -> Iterator[Race]:
+    if folder := os.environ.get("DATA"):
+        yield from race(Path(folder) / "mushroom.csv", 0.0101)
+    else:
+        print("Skipped the UCI mushroom table: name its folder with DATA=DIR.", file=sys.stderr)
+
+
+RACES = {
+    "borders_flights": lambda: race(datasets.flights_flat()),
+    "borders_orders": lambda: race(datasets.orders_flat()),
+    "borders_sales": lambda: race(datasets.sales_flat()),
+    "borders_dense": lambda: race(datasets.dense(), 0.7),
+    "borders_mushroom": mushroom,
+}

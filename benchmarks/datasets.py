@@ -98,8 +98,9 @@ def orders_flat() -> Path:
 
 def dense() -> Path:
     """3,000 rows of 37 two-valued columns, in which one value has from half to nearly all of the rows."""
-    items = [f"(hash(i * 100 + {n}) / 2 ** 64 < {0.5 * (n / 37) ** 1.5 + 0.01})::INT AS c{n}" for n in range(37)]
-    return from_query("dense.csv", f"SELECT {', '.join(items)} FROM range(3000) t(i)")
+    shares = [0.5 * (n / 37) ** 1.75 + 0.01 for n in range(37)]  # 43,000 cells have 70% of the rows
+    items = [f"(hash(i * 100 + {n}) / 2 ** 64 < {share})::INT AS c{n}" for n, share in enumerate(shares)]
+    return from_query("dense_3000.csv", f"SELECT {', '.join(items)} FROM range(3000) t(i)")
 
 
 def sales_flat() -> Path:

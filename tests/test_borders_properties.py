@@ -167,6 +167,20 @@ def test_flat_dimensions(seed, connection, counting):
     agree(rng, connection, columns, columns, dimensions=list(columns), empty_cells=seed % 3 == 0)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_threshold_alone_on_columns_that_determine_each_other(seed, counting, monkeypatch):
+    """Closures have many free cells here, and the search extends one of each."""
+    rng = random.Random(f"{counting} {seed}")
+    if counting == "branching":  # at various depths
+        monkeypatch.setattr(costs, "LARGE_PROJECTION", rng.choice([8, 15, 25]))
+    kinds = [rng.randrange(6) for _ in range(12)]
+    images = [rng.choices([0, 1, 2], [4, 2, 1], k=6) for _ in range(6)]
+    columns = {f"d{number}": [image[kind] for kind in kinds] for number, image in enumerate(images)}
+    result = rudsql.borders(pa.table(columns), having="count(*) >= 2", show="closed")
+    answer = expected(columns, lambda members: len(members) >= 2)
+    assert (observed(result.specific), observed(result.cells)) == (answer.specific, answer.closed)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_keys_of_several_words(seed, connection, counting, monkeypatch):
     monkeypatch.setattr(layout, "WORD_BITS", 3)

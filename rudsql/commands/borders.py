@@ -1,6 +1,8 @@
 """`borders`: the most general and most specific cells of a cube that pass some constraints."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, Unpack
 
 from rudsql.commands.having import Having
@@ -57,7 +59,7 @@ def borders(
     if is_rules_file(options.output) and not holds:
         raise RudsqlError(NO_RULES)
 
-    with open_table(source, options, read_hierarchies(hierarchies)) as schema:
+    with _uncollected(), open_table(source, options, read_hierarchies(hierarchies)) as schema:
         table = schema.table
         asked = Having(table, texts)
         rule = _rule(schema, str(holds), nulls or "distinct") if holds else None
@@ -66,7 +68,7 @@ def borders(
         levels = _dimensions(schema, dimensions, exclude, asked.constrained, empty_cells=empty_cells)
         tallies = Tallies(counted, asked.tallies, asked.constraints)
         search = FreeCells(tallies, asked.constraints, max_attributes)
-        search.search(levels, max_candidates)
+        search.search(levels, max_candidates, wants_all=empty_cells or show == "all")
         solutions = SolutionSpace(search, empty_cells=empty_cells, max_cells=max_candidates)
         general = solutions.general()
         specific = None if search.stopped else solutions.specific()
@@ -101,6 +103,18 @@ def borders(
             columns=table.columns,
             stats=table.engine.stats(search.counted),
         )
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The search makes a great many tuples and no cycles, so the garbage collector would only cost time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _rule(schema: Schema, text: str, nulls: str) -> SingleRule:

@@ -28,10 +28,12 @@ class CellCodebook(Codebook):
         kept = self.engine.keep_each("mapping", (self._codes(each, prunes=each != whole) for each in levels))
         self._admit(sum(size or 0 for _, size in kept))
         tables, found = {}, {}
-        for level, (mapping, _) in zip(levels, kept, strict=True):
+        for level, (mapping, size) in zip(levels, kept, strict=True):
             shape = "SELECT $value AS decoded, total0 FROM $mapping AS mapped ORDER BY code0"
             value = self.shown(level, Sql("level0"))
-            if values := self.engine.values(self.dialect.sql(shape, value=value, mapping=mapping)):
+            if size != 0 and (
+                values := self.engine.values(self.dialect.sql(shape, value=value, mapping=mapping))
+            ):
                 tables[level], found[level] = mapping, values
                 self._admit(sum(map(len, found.values())))
 

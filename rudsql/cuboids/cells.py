@@ -1,7 +1,7 @@
 """Counts the cells of a cube for the border search. Those sure to fail a constraint stay in the engine."""
 
 from collections.abc import Sequence
-from operator import itemgetter
+from operator import itemgetter, xor
 
 from rudsql.cuboids.aggregates import shared_bits
 from rudsql.cuboids.cell_codebook import CellCodebook
@@ -66,9 +66,10 @@ class CellCounts(Question[Mask]):
         """From rows of a key's words, its `shared_bits` and its tallies."""
         self.admit(len(rows))
         self.counted += len(rows)
-        start, count, mask_of = len(words.names), len(self.words.names), self.space.mask_of
+        start, count = len(words.names), len(self.words.names)
         in_all, in_any = self.words.joined(rows, start), self.words.joined(rows, start + count)
-        closures = [common & ~mask_of(common ^ some) for common, some in zip(in_all, in_any, strict=True)]
+        differing = self.space.masks_of(map(xor, in_all, in_any))
+        closures = [common & ~fields for common, fields in zip(in_all, differing, strict=True)]
         totals = map(itemgetter(slice(start + 2 * count, None)), rows)
         return list(zip(words.joined(rows), closures, totals, strict=True))
 

@@ -11,7 +11,8 @@ from rudsql.cuboids import costs
 from rudsql.cuboids.aggregates import merged, names, shared_bits, unmerged
 from rudsql.cuboids.cells import CellCounts, Counted
 from rudsql.cuboids.coded import CodedTable
-from rudsql.engines.dialect import aliased, all_of, qualified, subquery, union_all
+from rudsql.engines.dialect import aliased, all_of, numbered, qualified, subquery, union_all
+from rudsql.model.bits import union
 from rudsql.model.cells import Key, Mask
 from rudsql.model.columns import Sql
 
@@ -25,7 +26,7 @@ class Projection(NamedTuple):
     weight: int  # the sum of the cells' counts
     share: float = 1  # of the stored rows, roughly
     cleared: Mask = 0  # fields that are ALL in these cells, though the table has values there
-    condition: Sql = all_of([])
+    cells: Sql | None = None  # their rows, if the table has those of other cells too
 
     @property
     def rows(self) -> float:
@@ -50,17 +51,19 @@ class Projecting:
         self._first_to_merge = self._first_position_to_merge()
         self._waiting: list[Projection] = []  # views, the most general last
         self._last: Projection | None = None
-        self._wave: list[Counted] = []
+        self._found_cells = False
 
-    def specialize(self, kept: Sequence[Key]) -> list[Counted] | None:
+    def specialize(self, kept: Sequence[Counted]) -> list[Counted] | None:
         self._last = self._next(self._last, kept) if self._last else self._whole
         if not self._last:
             return None
-        self._wave = self._count(self._last)
-        return self._wave
+        wave = self._count(self._last)
+        self._found_cells = bool(wave)
+        return wave
 
     def _count(self, projection: Projection) -> list[Counted]:
-        counts, dialect, keys = self._counts, self._dialect, self._prefix(projection)
+        counts, dialect = self._counts, self._dialect
+        keys = self._masked(~self._later(projection) & ~projection.cleared)
         field = self._fields[projection.position].mask
         [code] = (
             word for word, part in zip(self._masked(field), self._words.split(field), strict=True) if part
@@ -69,19 +72,22 @@ class Projecting:
             "(SELECT * FROM $rows AS cells WHERE $code <> 0)", rows=self._rows(projection), code=code
         )
         # The closures of wide keys are costly, and a wave with no cells is often followed by another.
-        if len(keys) > 2 and not self._wave:
+        if len(keys) > 2 and not self._found_cells:
             any_cell = dialect.sql(
                 "FROM ($cells) LIMIT 1", cells=counts.passing(dialect, rows, keys, closures=False)
             )
             if not self._engine.rows(any_cell):
                 return []
-        return counts.read(self._engine.rows(counts.passing(dialect, rows, keys)), self._words)
+        order = numbered("cell", len(keys))[::-1]  # a generalization has the smaller key
+        cells = dialect.sql("$cells ORDER BY $order", cells=counts.passing(dialect, rows, keys), order=order)
+        return counts.read(self._engine.rows(cells), self._words)
 
-    def _next(self, source: Projection, kept: Sequence[Key]) -> Projection | None:
-        halves = self._halves(source, kept) if source.position + 1 < len(self._fields) else []
+    def _next(self, source: Projection, kept: Sequence[Counted]) -> Projection | None:
+        fields_left = len(self._fields) - source.position - 1
+        halves = self._halves(source, kept) if fields_left else []
         used = {source.table}
         following: Projection | None
-        if halves and source.rows * len(self._words.names) <= costs.LARGE_PROJECTION:
+        if fields_left > 1 and source.rows * len(self._words.names) <= costs.LARGE_PROJECTION:
             following = self._joined(*halves)
         else:
             self._waiting += reversed(halves)
@@ -91,16 +97,17 @@ class Projecting:
         self._engine.drop(*used - {each.table for each in (following, *self._waiting) if each})
         return following
 
-    def _halves(self, source: Projection, kept: Sequence[Key]) -> list[Projection]:
+    def _halves(self, source: Projection, kept: Sequence[Counted]) -> list[Projection]:
         moved = source._replace(position=source.position + 1)
         unbound = moved._replace(cleared=source.cleared | self._fields[source.position].mask)
         if not kept:
             return [unbound]
-        counts = {key: totals[0] for key, _, totals in self._wave}
-        if (weight := sum(map(counts.__getitem__, kept))) == source.weight:
+        weight, later = sum(totals[0] for _, _, totals in kept), self._later(source)
+        cells = [key | closure & later for key, closure, _ in kept]
+        if weight == source.weight and not union(cells) & later:
             return [unbound, moved]
         share = source.share * weight / source.weight
-        return [unbound, moved._replace(weight=weight, share=share, condition=self._is_in(source, kept))]
+        return [unbound, moved._replace(weight=weight, share=share, cells=self._rows_of(source, cells))]
 
     def _joined(self, unbound: Projection, *bound: Projection) -> Projection:
         """Only the half that lost a field has rows to merge."""
@@ -114,6 +121,8 @@ class Projecting:
         )
 
     def _settled(self, view: Projection, *, may_merge: bool) -> Projection:
+        if view.position + 1 == len(self._fields):  # it is read only once
+            return view
         if (
             may_merge
             and view.position >= self._first_to_merge
@@ -139,9 +148,20 @@ class Projecting:
         extent = self._dialect.sql("borders/extent.sql", rows=self._rows(view), keys=keys)
         return float(self._engine.row(extent)[0] / view.rows)
 
-    def _is_in(self, source: Projection, cells: Sequence[Key]) -> Sql:
-        listed = self._dialect.integers(self._words.names, self._words.split_each(sorted(cells)))
-        return self._dialect.sql("($keys) IN $listed", keys=self._prefix(source), listed=listed)
+    def _rows_of(self, source: Projection, cells: Sequence[Key]) -> Sql:
+        """Each of `cells` comes with the later values of its closure."""
+        words, later = self._words, self._later(source)
+        own = ~later & ~source.cleared
+        pairs = zip(self._masked(own), self._masked(own, "kept"), words.split(own), strict=True)
+        shared = zip(qualified("cells", words.names), self._masked(later, "kept"), strict=True)
+        return self._dialect.sql(
+            "borders/kept.sql",
+            keys=aliased((Sql(f"{word} & ~{values}") for word, values in shared), words.names),
+            parts=self._parts(source._replace(cells=None)),
+            table=source.table,
+            kept=self._dialect.integers(words.names, words.split_each(cells)),
+            matches=all_of(Sql(f"{ours} = {theirs}") for ours, theirs, part in pairs if part),
+        )
 
     def _merged(self, projection: Projection) -> Sql:
         return merged(self._dialect, self._rows(projection), self._words.names, [*self._bits, *self._tallies])
@@ -151,21 +171,25 @@ class Projecting:
         return Projection(table, rows or 0, position, weight)
 
     def _rows(self, projection: Projection) -> Sql:
-        is_whole = projection.table == self._whole.table
-        bits = qualified("cells", (each.argument if is_whole else each.name for each in self._bits))
-        keys = aliased([*self._masked(~projection.cleared), *bits], [*self._words.names, *names(self._bits)])
         return self._dialect.sql(
-            "(SELECT $columns FROM $table AS cells WHERE $condition)",
-            columns=[*keys, *names(self._tallies)],
-            table=projection.table,
-            condition=projection.condition,
+            "(SELECT $columns FROM $table AS cells)",
+            columns=[
+                *aliased(self._masked(~projection.cleared), self._words.names),
+                *self._parts(projection),
+            ],
+            table=subquery(projection.cells) if projection.cells else projection.table,
         )
 
-    def _prefix(self, projection: Projection) -> list[Sql]:
-        """The words of a row's cell, with the next field."""
-        end = self._fields[projection.position].mask.bit_length()
-        return self._masked((1 << end) - 1 & ~projection.cleared)
+    def _parts(self, projection: Projection) -> list[Sql]:
+        """A row of the whole table is its own closure."""
+        is_whole = projection.table == self._whole.table and not projection.cells
+        bits = qualified("cells", (each.argument if is_whole else each.name for each in self._bits))
+        return [*aliased(bits, names(self._bits)), *names(self._tallies)]
 
-    def _masked(self, mask: int) -> list[Sql]:
-        pairs = zip(qualified("cells", self._words.names), self._words.split(mask), strict=True)
-        return [Sql(f"({word} & {part})" if part else "0::BIGINT") for word, part in pairs]
+    def _later(self, projection: Projection) -> Mask:
+        """The fields after the next."""
+        return -1 << self._fields[projection.position].mask.bit_length()
+
+    def _masked(self, mask: int, table: str = "cells") -> list[Sql]:
+        pairs = zip(qualified(table, self._words.names), self._words.split(mask), strict=True)
+        return [Sql(f"({word} & {part})" if part else "(0::BIGINT)") for word, part in pairs]

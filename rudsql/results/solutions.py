@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rudsql.model.cells import Cells, CellSpace, Field, Key, Mask
+from rudsql.model.cells import Cells, CellSpace
 from rudsql.model.constraints import Profile, Tallied, Term, Totals, as_float, in_order, value_of
 from rudsql.results.values import level_value, plain
 
@@ -34,35 +34,28 @@ class Listing:
         descending: bool,
     ) -> None:
         self._space, self._measures, self._profiles = space, measures, profiles
-        self._fields = {
-            field.mask: field._replace(values=[level_value(field.level, value) for value in field.values])
-            for field in space.fields
+        self._fields = {  # plain tuples, with the values by code, are the quickest to read
+            mask: (level.label, mask, shift, [None, *(level_value(level, value) for value in values)])
+            for level, mask, shift, values in space.fields
         }
         self._order, self._descending = order, descending
-        self._values, self._written = cache(self._values_of), cache(self._written_of)
 
     def of(self, cells: Cells) -> list[Solution]:
-        by_totals: dict[Totals, list[Key | None]] = {}
-        for key in sorted(cells, key=lambda key: -1 if key is None else key):
-            by_totals.setdefault(cells[key], []).append(key)
+        keys = sorted(key for key in cells if key is not None)
+        by_totals: dict[Totals, list[dict[str, Any] | None]] = {cells[None]: [None]} if None in cells else {}
+        written = cache(lambda mask: [self._fields[field.mask] for field in self._space.written(mask)])
+        for key, fields in zip(keys, map(written, self._space.masks_of(keys)), strict=True):
+            cell = {label: values[(key & mask) >> shift] for label, mask, shift, values in fields}
+            by_totals.setdefault(cells[key], []).append(cell)
         measured = {totals: value_of(self._order, totals, self._profiles) for totals in by_totals}
         known = {totals: in_order(value) for totals, value in measured.items() if value is not None}
         ordered = sorted(known, key=known.__getitem__, reverse=self._descending)
         ordered += [totals for totals in measured if totals not in known]
         return [
-            Solution(self._cell(key), int(totals[0]), dict(self._values(totals)))
-            for totals in ordered
-            for key in by_totals[totals]
+            Solution(cell, int(totals[0]), values.copy())
+            for totals, values in zip(ordered, map(self._values_of, ordered), strict=True)
+            for cell in by_totals[totals]
         ]
-
-    def _cell(self, key: Key | None) -> dict[str, Any] | None:
-        if key is None:
-            return None
-        fields = self._written(self._space.mask_of(key))
-        return {level.label: values[((key & mask) >> shift) - 1] for level, mask, shift, values in fields}
-
-    def _written_of(self, mask: Mask) -> list[Field]:
-        return [self._fields[field.mask] for field in self._space.written(mask)]
 
     def _values_of(self, totals: Totals) -> dict[str, Any]:
         return {name: self._reported(term, totals) for name, term in self._measures.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 from rudsql.errors import too_many_candidates
 from rudsql.model.bits import union
@@ -25,9 +25,10 @@ class SolutionSpace:
         self.has_empty_cells = empty_cells and search.verdict(self._nothing).passes
 
     def general(self) -> Cells:
-        space, found = self.space, self._search.passing
-        if APEX in found:
-            return {APEX: found[APEX]}
+        space, passing = self.space, self._search.passing
+        if passing and passing[0][0] == APEX:
+            return {APEX: passing[0][2]}
+        found = {key: totals for key, _, totals in passing}
         if self.has_empty_cells:
             found = found | self._first_empty
         if not space.is_flat and self._search.stopped:
@@ -41,8 +42,9 @@ class SolutionSpace:
     def specific(self) -> Cells:
         if self.has_empty_cells:
             return self._empty_tuple()
-        closed = self._closed
-        return {key: closed[key] for key in self.space.most_specific(closed, self._search.in_time)}
+        search = self._search
+        closed = self._closed if search.max_attributes is not None else self._leaves()
+        return {key: closed[key] for key in self.space.most_specific(closed, search.in_time)}
 
     def closed(self) -> Cells:
         if self._search.stopped and not self.space.fields:  # not even the apex has its closure yet
@@ -63,7 +65,7 @@ class SolutionSpace:
             return Membership(
                 self.space, bounds, search.max_attributes, lower if self.has_empty_cells else None
             )
-        bounds = [([key], [search.closures[key]]) for key in search.passing]
+        bounds = [([key], [closure]) for key, closure, _ in search.passing]
         return Membership(
             self.space,
             bounds,
@@ -80,15 +82,23 @@ class SolutionSpace:
         """The solutions that have no specialization with the same rows, within the cap."""
         search = self._search
         if search.max_attributes is None:
-            return {search.closures[key]: totals for key, totals in search.passing.items()}
+            return {closure: totals for _, closure, totals in search.closed}
         return self._limited(
             (closed, totals)
-            for key, totals in search.passing.items()
-            for closed in self._capped_closures(key)
+            for key, closure, totals in search.passing
+            for closed in self._capped_closures(key, closure)
         )
 
-    def _capped_closures(self, key: Key) -> Iterator[Key]:
-        space, closure = self.space, self._search.closures[key]
+    def _leaves(self) -> dict[Key, Totals]:
+        """The closed solutions, less those of another's parents: most that are not in S."""
+        space, cells = self.space, self._search.closed
+        inner = {key & space.without_last[key.bit_length()] for key, _, _ in cells if key}
+        cells = [cell for cell in cells if cell[0] not in inner]
+        inner = set(chain.from_iterable(space.parents(key) for key, _, _ in cells))
+        return {closure: totals for key, closure, totals in cells if key not in inner}
+
+    def _capped_closures(self, key: Key, closure: Key) -> Iterator[Key]:
+        space = self.space
         cap, mask = self._search.max_attributes or 0, space.mask_of(closure)
         if len(shared := space.attributes(mask)) <= cap:
             yield closure
@@ -103,24 +113,24 @@ class SolutionSpace:
     def _between(self) -> Iterator[tuple[Key, Totals]]:
         """Each solution that covers a row, once."""
         space, seen = self.space, set()
-        for free, totals in self._search.passing.items():
-            closure, waiting = self._search.closures[free], [self._with_implied(free)]
+        for free, closure, totals in self._search.passing:
+            waiting = [self._with_implied(free)]
             while waiting:
                 if (key := waiting.pop()) not in seen and self._is_within_cap(key):
                     seen.add(key)
                     yield key, totals
-                    more = space.fields_in(space.mask_of(closure ^ key))
+                    more = space.fields_in(closure ^ key)
                     waiting += [key | closure & space.implied(field.mask) for field in more]
 
     def _first_empty_cells(self) -> Iterator[Key]:
         """The Semi-Products of free cells that have no rows, though each direct generalization has."""
         search, space = self._search, self.space
-        if search.stopped or not search.rows:
+        if search.stopped or not search.closures:
             yield from () if search.stopped else (APEX,)
             return
         siblings: dict[Key, list[Key]] = {}
-        for key in sorted(filter(None, search.rows)):
-            siblings.setdefault(key & ~space.fields_in(space.mask_of(key))[-1].mask, []).append(key)
+        for key in sorted(filter(None, search.closures)):
+            siblings.setdefault(next(space.parents(key)), []).append(key)
         for family in siblings.values():
             for firsts, seconds in combinations(space.by_mask(family).values(), 2):
                 if self._is_within_cap(firsts[0] | seconds[0]):
@@ -129,7 +139,7 @@ class SolutionSpace:
     def _is_first_empty(self, key: Key) -> bool:
         """A cell with rows is free, or else within the closure of a direct generalization."""
         closures, mask = self._search.closures, self.space.mask_of(key)
-        parents = (closures.get(key & ~field.mask) for field in self.space.fields_in(mask))
+        parents = map(closures.get, self.space.parents(key))
         return key not in closures and all(each is not None and each & mask != key for each in parents)
 
     def _all_empty_cells(self) -> Iterator[Key]:

@@ -6,8 +6,7 @@ the tallies, of a free one, and lies between that one and its closure.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import combinations
-from operator import itemgetter
+from itertools import combinations, repeat
 from typing import NamedTuple, TypeVar
 
 from rudsql.cuboids import costs
@@ -22,10 +21,10 @@ from rudsql.model.levels import Level
 
 T = TypeVar("T")
 _ALWAYS_LISTED = 100
-Waves = Callable[[Sequence[Key]], list[Counted] | None]
+Waves = Callable[[Sequence[Counted]], list[Counted] | None]
 """The next cells, given those of the last wave that are worth extending; None after the last.
 
-A cell comes in the same wave as its generalizations, or in a later one.
+Each cell comes after its generalizations.
 """
 
 
@@ -35,29 +34,34 @@ class Verdict(NamedTuple):
 
 
 class FreeCells:
-    def __init__(
-        self, tallies: Tallies, constraints: Sequence[Constraint], max_attributes: int | None
-    ) -> None:
-        self.tallies, self.max_attributes = tallies, max_attributes
+    """If all constraints prune, G is the apex, so unless one `wants_all`, a cell for each closure will do.
+
+    That with the least key is sure to be reached, as its generalizations have the least keys of theirs.
+    """
+
+    def __init__(self, tallies: Tallies, constraints: Sequence[Constraint], cap: int | None) -> None:
+        self.tallies, self.max_attributes = tallies, cap
         self.space, self.counted = CellSpace(), 0
         self.stopped: str | None = None  # why
-        self.rows: dict[Key, int] = {}  # of each free cell that was not pruned
-        self.closures: dict[Key, Key] = {}
-        self.passing: dict[Key, Totals] = {}
+        self.closures: dict[Key, Key] = {}  # of each free cell that was not pruned
+        self.passing: list[Counted] = []
+        self.closed: list[Counted] = []  # of those that pass, one for each closure
+        self._least: dict[Key, Key] = {}  # for each closure
         self._others = [each for each in constraints if each not in tallies.pruning]
+        self._wants_all = bool(self._others) or cap is not None
         self.verdict = cache(self._verdict)  # many cells have the same tallies
 
-    def search(self, levels: Sequence[Level], max_cells: int) -> None:
+    def search(self, levels: Sequence[Level], max_cells: int, *, wants_all: bool) -> None:
         totals = self.tallies.of_table
+        self._wants_all |= wants_all
         if not totals[0] or not self.verdict(totals).is_alive:
             return
-        self._keep([(APEX, APEX, totals)])
         try:
             codebook = CellCodebook(levels, self.tallies, max_cells)
-            self.space, self.closures[APEX] = codebook.space, codebook.apex_closure
-            if not self.space.fields or self.max_attributes == 0:
+            self.space = codebook.space
+            if not (kept := self._keep([(APEX, codebook.apex_closure, totals)])) or not self.space.fields:
                 return
-            counts, kept = CellCounts(codebook, self.tallies, max_cells), [APEX]
+            counts = CellCounts(codebook, self.tallies, max_cells)
             waves = _waves(counts)
             while (wave := waves(kept)) is not None:
                 kept, self.counted = self._keep(wave), counts.counted
@@ -65,6 +69,7 @@ class FreeCells:
                 codebook.engine.report(f"Counted {self.counted:,} cells")
         except LimitReached as limit:
             self.stopped = str(limit)
+            self._keep([] if self.closures else [(APEX, APEX, totals)])
 
     def in_time(self, items: Iterable[T]) -> Iterator[T]:
         """For the work on what was found: as many of `items` as `timeout` leaves time to list."""
@@ -78,39 +83,40 @@ class FreeCells:
         except LimitReached as limit:
             self.stopped = self.stopped or str(limit)
 
-    def _keep(self, wave: list[Counted]) -> list[Key]:
+    def _keep(self, wave: list[Counted]) -> list[Counted]:
         """Notes the free cells of a wave, and returns those that may have a free specialization."""
-        rows, space, kept = self.rows, self.space, []
-        counted = dict(zip(map(itemgetter(0), wave), wave, strict=True))
-        for mask, keys in sorted(space.by_mask(counted).items()):  # a generalization has the smaller mask
-            is_allowed, may_grow = self._room(mask)
-            parents = [mask ^ field.mask for field in space.fields_in(mask)]
-            for key, closure, totals in map(counted.__getitem__, keys if is_allowed else ()):
-                count = totals[0]
-                for parent in parents:
-                    if rows.get(key & parent, 0) <= count:
-                        break
-                else:
-                    is_alive, passes = self.verdict(totals)
-                    if is_alive:
-                        rows[key], self.closures[key] = count, closure
-                    if passes:
-                        self.passing[key] = totals
-                    if is_alive and may_grow and count > 1:
-                        kept.append(key)
+        closures, least, wants_all, kept = self.closures, self._least, self._wants_all, []
+        rooms: Iterable[int] = repeat(1, len(wave))
+        if self.max_attributes is not None:
+            rooms = map(cache(self._room), self.space.masks_of(key for key, _, _ in wave))
+        for cell, room in zip(wave, rooms, strict=True):
+            key, closure, totals = cell
+            is_first = closure not in least  # then no generalization has its rows
+            is_wanted = is_first or (self._is_free(key, closure) if wants_all else key < least[closure])
+            if room < 0 or not is_wanted:
+                continue
+            is_alive, passes = self.verdict(totals)
+            if is_alive:
+                closures[key], least[closure] = closure, key
+                if passes:
+                    self.passing.append(cell)
+                if passes and is_first:
+                    self.closed.append(cell)
+                if room and totals[0] > 1:
+                    kept.append(cell)
         return kept
 
-    def _room(self, mask: Mask) -> tuple[bool, bool]:
-        """Whether a cuboid is within the cap, and whether some specialization of it is."""
-        if self.max_attributes is None:
-            return True, True
+    def _is_free(self, key: Key, closure: Key) -> bool:
+        return all(self.closures.get(parent, closure) != closure for parent in self.space.parents(key))
+
+    def _room(self, mask: Mask) -> int:
+        """Below 0 if a cuboid is past the cap, and above 0 if some specialization of it is within."""
         space = self.space
         attributes, implied = space.attributes(mask), space.implied(mask)
         has_more_levels = any(
             field.level.attribute in attributes and not field.mask & implied for field in space.fields
         )
-        room = self.max_attributes - len(attributes)
-        return room >= 0, room > 0 or has_more_levels
+        return (self.max_attributes or 0) - len(attributes) or has_more_levels
 
     def _verdict(self, totals: Totals) -> Verdict:
         tallies = self.tallies
@@ -125,8 +131,8 @@ def _waves(counts: CellCounts) -> Waves:
     if table := counts.cut.finest:
         return Projecting(counts, table).specialize
 
-    def by_rank(kept: Sequence[Key]) -> list[Counted] | None:
-        masks = _next_rank(counts, set(counts.space.by_mask(kept)))
+    def by_rank(kept: Sequence[Counted]) -> list[Counted] | None:
+        masks = _next_rank(counts, set(counts.space.masks_of(key for key, _, _ in kept)))
         return counts.of_cuboids(masks) if masks else None
 
     return by_rank
