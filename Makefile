@@ -5,7 +5,7 @@ ENGINES ?= postgres pgbouncer spark clickhouse trino bigquery snowflake
 .PHONY: demo test lint test-engines bench
 
 demo: .venv/installed
-	$(BIN)/rudsql mine fixtures/weather.parquet --target temp:10 --top 10
+	$(BIN)/rudsql profile fixtures/planes.csv
 
 test: .venv/installed-dev .venv/dbt/installed
 	$(BIN)/pytest
