@@ -77,6 +77,7 @@ def decompose(
     dialect: Dialect = None,
     format: shared.Format = None,
     output: shared.Output = None,
+    report: shared.Report = None,
 ) -> None:
     """Print the SQL that splits a table into facts and dimensions.
 
@@ -104,6 +105,7 @@ def predict(
     output: Annotated[
         Path | None, option("Write the filled rows to a file.", "FILE", "--output", "-o")
     ] = None,
+    report: shared.Report = None,
 ) -> None:
     """Fill a column's gaps from the rows that are like each one.
 

@@ -18,6 +18,10 @@ def members(bits: int) -> list[int]:
     return positions
 
 
+def is_strict_part(part: int, whole: int) -> bool:
+    return part != whole == part | whole
+
+
 def union(sets: Iterable[int]) -> int:
     bits = 0
     for each in sets:

@@ -13,7 +13,7 @@ from rudsql.queries.classes import WHOLE, column_name, distinct_names, in_lines
 from rudsql.queries.summaries import Summary
 from rudsql.queries.table import Table
 
-_LARGEST = 1e140  # the square of a sum of such values still fits a DOUBLE
+_LARGEST = 1e70  # the square of a sum of squares of such values still fits a DOUBLE
 _OF_NUMBER = {"count": "COUNT($x)", "avg": "AVG(CAST($x AS DOUBLE))", "min": "MIN($x)", "max": "MAX($x)"}
 # A tie goes to the smaller value. ClickHouse's FIRST_VALUE would pass over NULL.
 _COMMONEST = (

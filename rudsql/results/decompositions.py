@@ -10,9 +10,17 @@ from rudsql.model.options import FilePath
 from rudsql.model.plans import Part
 from rudsql.results.examples import listed
 from rudsql.results.files import write_text
+from rudsql.results.headings import Heading
 from rudsql.results.result import Result
 from rudsql.results.values import counted, percent
-from rudsql.results.views import View
+from rudsql.results.views import Page, View
+
+_HEADERS = (
+    "table",
+    Heading("holds", "Its columns. Those of a dimension follow its key"),
+    "rows",
+    Heading("cells", "Its rows times its columns"),
+)
 
 
 @dataclass(kw_only=True, repr=False)
@@ -68,26 +76,14 @@ class DecomposeResult(Result):
     def views(self) -> list[View]:
         rows = counted(self.rows, "row")
         if not self.rules:
-            title = f"Nothing to split: no rule in {rows} would save cells."
-            return [
-                View(
-                    title,
-                    notes=["--max-violations SHARE admits rules that nearly hold.", *self.reading_notes()],
-                )
-            ]
+            notes = ["--max-violations SHARE admits rules that nearly hold.", *self.reading_notes()]
+            return [View(f"Nothing to split: no rule in {rows} would save cells.", notes=notes)]
         holds = f"{self.rule} holds" if self.rule else f"{len(self.rules):,} rules hold"
         title = f"{holds} in all {rows}, so the split loses nothing."
         if self.around:
             title = f"{holds} in all but {self.exception_rows:,} of {rows}, which get a table of their own."
-        contents = [self._contents(part) for part in self.tables]
-        sizes = [
-            [part.name, held, f"{part.rows:,}", f"{part.cells:,}"]
-            for part, held in zip(
-                [self.view._replace(name="now"), *self.tables],
-                [counted(len(self.view.columns), "column"), *contents],
-                strict=True,
-            )
-        ]
+        parts = [("now", self.view), *((part.name, part) for part in self.tables)]
+        sizes = [[name, self._contents(part), f"{part.rows:,}", f"{part.cells:,}"] for name, part in parts]
         saved = self.cells_saved
         verdict = (
             f"The split saves {counted(saved, 'cell')} ({percent(saved / self.view.cells)})."
@@ -95,11 +91,18 @@ class DecomposeResult(Result):
             else f"The split saves nothing: it adds {counted(-saved, 'cell')}."
         )
         return [
-            View(title, ["table", "holds", "rows", "cells"], sizes, 2, [verdict, *self.reading_notes()]),
+            View(title, _HEADERS, sizes, 2, [verdict, *self.reading_notes()]),
             View("These statements make the tables, and the view that joins them back:", sql=self.sql),
         ]
 
+    def page(self) -> Page:
+        figures = {"rows": self.rows, "tables": len(self.tables), "exceptions": self.exception_rows}
+        title = f"The tables behind {self.view.name}"
+        return Page(title, {label: f"{number:,}" for label, number in figures.items()}, self.views())
+
     def _contents(self, part: Part) -> str:
+        if part is self.view:
+            return counted(len(part.columns), "column")
         if self.around and part is self.tables[-1]:
             return "whole rows"
         columns = ", ".join(part.columns[len(part.key) :])
@@ -108,7 +111,6 @@ class DecomposeResult(Result):
 
 def refusal(rule: Rule, offenders: Offenders) -> str:
     groups, worst = offenders
-
     examples = [
         f"  {listed(example.group) or 'all rows'}: "
         + ", ".join(f"{listed(value)} ({counted(rows, 'row')})" for value, rows in example.values)

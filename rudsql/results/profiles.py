@@ -14,6 +14,7 @@ from rudsql.model.options import FilePath
 from rudsql.results import examples
 from rudsql.results.files import write_text
 from rudsql.results.findings import Branch, Finding, Reference, TableProfile
+from rudsql.results.headings import BAD_ROWS, Heading
 from rudsql.results.inferred import inferred_note
 from rudsql.results.result import Result, abridged
 from rudsql.results.rules_file import Meaning, is_rules_file
@@ -25,6 +26,13 @@ if TYPE_CHECKING:
 
 _KEYS_SHOWN = 3
 _LONGEST_VALUE = 24
+_OFFENDERS = Heading(
+    "worst offenders", "The groups with the most bad rows, each with a value that is out of line"
+)
+_ORPHANS = (
+    Heading("worst orphan", "The commonest value that the other table lacks"),
+    Heading("orphan rows", "Rows with a value that the other table lacks. NULLs are not counted"),
+)
 
 
 @dataclass(kw_only=True, repr=False)
@@ -83,9 +91,7 @@ class ProfileResult(Result):
                     [rule.text, _worst(rule, len(rule.offenders.worst)), f"{rule.violating_rows:,}"]
                     for rule in broken
                 ]
-                parts.append(
-                    View(f"Near misses in {table.name}", ["rule", "worst offenders", "bad rows"], rows, 2)
-                )
+                parts.append(View(f"Near misses in {table.name}", ["rule", _OFFENDERS, BAD_ROWS], rows, 2))
         rules = sum(len(table.rules) for table in self.tables)
         found = {
             "tables": len(self.tables),
@@ -115,7 +121,7 @@ class ProfileResult(Result):
             ]
             for each in self.references
         ]
-        headers = ["from", "to", "worst orphan", "orphan rows"]
+        headers = ["from", "to", *_ORPHANS]
         return [View(counted(len(rows), "reference"), headers, rows, text_columns=3)]
 
     def _rules(self, table: TableProfile, folder: Path | None) -> Iterator[tuple[str, str, Finding | None]]:

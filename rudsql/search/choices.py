@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
 from rudsql.cuboids.rules import RuleCounts
-from rudsql.model.bits import members, union
+from rudsql.model.bits import is_strict_part, members, union
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import Measures
 from rudsql.search.state import Goal
@@ -53,9 +53,7 @@ class Choices:
         """The left side with one attribute dropped, or at its next coarser choice."""
         for attribute in self._lattice.attributes_of(lhs):
             coarser = [each for each in self.of(attribute) if each != lhs & attribute and not each & ~lhs]
-            nearest = [
-                each for each in coarser if not any(each != other == each | other for other in coarser)
-            ]
+            nearest = [each for each in coarser if not any(is_strict_part(each, other) for other in coarser)]
             yield from (lhs & ~attribute | each for each in (TOP, *nearest))
 
     def _measured(self, genschemes: list[Genscheme]) -> dict[Genscheme, Measures]:

@@ -13,7 +13,7 @@ from rudsql.cuboids.cube import Cube
 from rudsql.cuboids.differences import Difference, among_neighbours, verdicts
 from rudsql.cuboids.rules import Candidate
 from rudsql.errors import LimitReached, too_many_candidates
-from rudsql.model.bits import image, members, union
+from rudsql.model.bits import image, is_strict_part, members, union
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.search.hitting import Differences, HittingSets
 from rudsql.search.state import Found, Goal, SearchState
@@ -179,5 +179,5 @@ class ExactSearch:
         return [
             each
             for each in self._found
-            if not any(other != each.lhs == each.lhs | other for other in sides[each.rhs])
+            if not any(is_strict_part(other, each.lhs) for other in sides[each.rhs])
         ]

@@ -6,6 +6,7 @@ from math import isqrt
 
 from rudsql.cuboids import costs
 from rudsql.errors import LimitReached
+from rudsql.model.bits import is_strict_part
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.search.board import Board
 from rudsql.search.choices import Choices
@@ -56,7 +57,7 @@ class Exploration:
         return {
             level: other
             for level, other in equal.items()
-            if not any(level != each == level | each for each in equal)
+            if not any(is_strict_part(level, each) for each in equal)
         }
 
     def _visit(self, goal: Goal, found: Found) -> bool:

@@ -21,9 +21,7 @@ class Differences:
     def extend(self, sets: Sequence[int]) -> None:
         width = len(self.hit_by)
         digits = [format(each, f"0{width}b") for each in reversed(sets)]
-        for position, column in enumerate(
-            reversed(list(zip(*digits, strict=True))[-width:] if width else [])
-        ):
+        for position, column in enumerate(reversed(list(zip(*digits, strict=True))) if width else ()):
             self.hit_by[position] |= int("".join(column), 2) << len(self.sets)
         self.sets += sets
         self.needs = [

@@ -10,7 +10,7 @@ from rudsql.results.views import Chart
 
 def hierarchies(table: str, about: str, roots: Sequence[Branch]) -> Chart:
     trees = f'<ul class="tree">{"".join(map(_branch, roots))}</ul>' if roots else ""
-    reading = " Each column determines those beside it, and = marks its equals." if roots else ""
+    reading = " Each column determines those that branch off it, and = marks its equals." if roots else ""
     return Chart(table, about + reading, trees)
 
 
