@@ -96,6 +96,20 @@ def test_tables_that_only_number_their_rows_alike_are_not_linked():
     assert "No column refers" in str(result)
 
 
+def test_a_measure_that_uses_up_the_ids_is_no_reference():
+    parts = pa.table({"part_key": [8 * (n // 4) + n % 4 for n in range(400)], "id": range(400)})
+    stock = pa.table({"amount": [n % 400 for n in range(900)], "line_number": [n % 4 for n in range(900)]})
+    assert arrows(rudsql.profile(stock, parts)) == {}
+
+
+def test_a_wide_table_is_searched_within_bounds():
+    rng = random.Random(0)
+    columns = {f"c{number}": rng.choices(range(3), k=3000) for number in range(60)}
+    [table] = rudsql.profile(pa.table(columns | {"odd": [value % 2 for value in columns["c7"]]})).tables
+    assert ([rule.text for rule in table.rules], table.grain) == (["c7 -> odd"], [])
+    assert table.candidates < 61**2 + 100
+
+
 def test_flights(flights):
     others = map(datasets.nycflights, ("planes", "airports", "weather"))
     result = rudsql.profile(flights, *others, time_zone="America/New_York")

@@ -59,7 +59,7 @@ def _best(child: Surveyed, parents: Sequence[Surveyed]) -> list[tuple[Link, Over
     passing = [
         (link, overlap)
         for link, overlap in zip(tried, measured, strict=True)
-        if refers(link.columns[0].name, overlap, link.of_key, is_named=link.is_named)
+        if refers(link.columns[0], overlap, link.of_key, is_named=link.is_named)
     ]
     rivals = {
         link.columns: [pair for pair in passing if pair[0].columns == link.columns] for link, _ in passing
@@ -92,5 +92,5 @@ def _candidates(child: Surveyed, parent: Surveyed) -> Iterator[Link]:
         for column, values in child.values.items():
             is_named = column in named
             is_alike = is_named or (are_comparable(column, key[0]) and not column.has_fractions)
-            if values and is_alike and may_refer(column.name, values, of_key, is_named=is_named):
+            if values and is_alike and may_refer(column, values, of_key, is_named=is_named):
                 yield Link((column,), parent, key, of_key, is_named)

@@ -103,7 +103,12 @@ def _profiled(name: str, schema: Schema, levels: Sequence[Level]) -> tuple[Table
     ranges = spans(table, list(alone))
     grain = Grain(found, ranges).run()
     rules = found.of_levels(distinct_levels(found), _SCATTERED_ROWS)
-    outline = Outline(found, {rule: measures for rule, measures in rules.items() if _nearly_holds(measures)})
+    rules = {
+        (lhs, rhs): measures
+        for (lhs, rhs), measures in rules.items()
+        if measures.holds or (_nearly_holds(measures) and not side(lhs)[0].rollup.column.has_fractions)
+    }
+    outline = Outline(found, rules)
     measured: list[tuple[Sides, Measures]] = [((side(lhs), [ROW]), measures) for lhs, _, measures in grain]
     measured += [((side(lhs), side(rhs)), each) for (lhs, rhs), each in outline.each_once().items()]
     findings = _with_offenders(found, measured)

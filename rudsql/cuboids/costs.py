@@ -4,7 +4,7 @@ The unit is one cell regrouped in the engine that does the work: about 10 ns in 
 the best of sweeps over the races of `make bench`, on two cores. An engine declares its own in `Capabilities`.
 """
 
-from math import inf, log1p
+from math import inf, isqrt, log1p
 from typing import NamedTuple
 
 from rudsql.engines.capabilities import Capabilities
@@ -124,6 +124,11 @@ def array_bits(engine: Capabilities, rows: int, aggregates: int = 1) -> int:
     """An array pays while it has a few rows for each of its places, and each aggregate takes one."""
     bits = min(engine.array_bits, rows.bit_length() - 2) - (aggregates - 1).bit_length()
     return bits if bits > 12 else 0
+
+
+def sampled_rows(rows: int) -> int:
+    """Enough for a rule with one peer a row."""
+    return max(isqrt(2 * SAMPLED_PAIRS * rows), SAMPLED_ROWS)
 
 
 def is_cheap(candidates: int, rows: int) -> bool:

@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 from rudsql.model.automatic import is_named_as_identifier
-from rudsql.model.chance import is_no_accident
+from rudsql.model.columns import Column, Kind
 
 _GENERIC = {"id", "key", "code", "name", "no", "nr", "number", "index", "pk", "uuid", "value", "type"}
 _MOST_ORPHANS, _MOST_NAMED_ORPHANS = 0.25, 0.5  # shares of the rows
 _DENSE = 0.5  # of its range, for a key that may just count 1, 2, 3, ...
-_MANY_KEYS = 200  # that no measure would use up so exactly
+_MANY_VALUES = 20  # that would not all miss the gaps of a key by luck
 
 
 class Overlap(NamedTuple):
@@ -39,12 +39,12 @@ def is_named_after(column: str, table: str, key: str) -> bool:
     return bool(thing) and thing[0] in map(_singular, _words(table))
 
 
-def may_refer(column: str, values: int, key: Key, *, is_named: bool) -> bool:
+def may_refer(column: Column, values: int, key: Key, *, is_named: bool) -> bool:
     """Before any value is compared."""
     return values <= 2 * key.values + 1 and (is_named or _is_evidence(column, values, key))
 
 
-def refers(column: str, overlap: Overlap, key: Key, *, is_named: bool) -> bool:
+def refers(column: Column, overlap: Overlap, key: Key, *, is_named: bool) -> bool:
     most_orphans = _MOST_NAMED_ORPHANS if is_named else _MOST_ORPHANS
     if not overlap.found_rows or overlap.found_rows < (1 - most_orphans) * overlap.rows:
         return False
@@ -55,13 +55,17 @@ def refers(column: str, overlap: Overlap, key: Key, *, is_named: bool) -> bool:
     return is_mostly_found and not only_numbers_rows and _is_evidence(column, overlap.found_values, key)
 
 
-def _is_evidence(column: str, found: int, key: Key) -> bool:
-    """Any small number lies among the ids 1, 2, 3, ..., so such a key must be largely used."""
-    if key.density < _DENSE:
-        return found > 1 and (not key.density or is_no_accident(found * (1 - key.density), 1))
-    used = found / key.values
-    is_foreign_key = is_named_as_identifier(column) and not {*_words(column)} <= _GENERIC
-    return used >= 0.5 if is_foreign_key else used >= 0.9 and key.values >= _MANY_KEYS
+def _is_evidence(column: Column, found: int, key: Key) -> bool:
+    """Any small number lies among the ids 1, 2, 3, ..., so a number needs two more signs."""
+    if not key.density:
+        return found > 1
+    signs = (
+        column.kind is Kind.DATE
+        or (is_named_as_identifier(column.name) and not {*_words(column.name)} <= _GENERIC),
+        2 * found >= key.values,
+        key.density < _DENSE and found >= _MANY_VALUES,
+    )
+    return sum(signs) >= 2
 
 
 def _words(name: str) -> list[str]:

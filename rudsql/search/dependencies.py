@@ -1,9 +1,10 @@
 """The rules with one column on the right that hold, or nearly, in a table that nobody has described."""
 
 from collections.abc import Iterable, Sequence
-from math import isqrt
+from functools import cache
 
 from rudsql.cuboids import costs
+from rudsql.cuboids.pair_sample import PairSample
 from rudsql.cuboids.rules import Candidate, RuleCounts
 from rudsql.errors import too_many_candidates
 from rudsql.model.chance import Gain
@@ -12,6 +13,7 @@ from rudsql.model.measures import Measures
 from rudsql.search.state import MAX_CANDIDATES
 
 _LEAST_MU_PLUS = 1 / 3  # under it, the few violations only show that the right side is nearly constant
+_MANY_MISSES = 200  # pairs, of which one wrong row may be in dozens
 _SAMPLE_SLACK = 2.5  # in a sampled group of two, a wrong value in either row is a violation
 
 
@@ -23,8 +25,7 @@ class Dependencies:
         self.levels = [self.lattice.genscheme_at(position) for position in range(len(self.lattice.levels))]
         self.alone = self.measured(self.levels)
         self.tried = len(self.levels)
-        sizes = costs.SAMPLE_ROWS, max(isqrt(2 * costs.SAMPLED_PAIRS * counts.rows), costs.SAMPLED_ROWS)
-        self.samples = list(filter(None, map(counts.thinned, sizes)))
+        self.sample = counts.thinned(costs.sampled_rows(counts.rows))
 
     def measured(self, sides: Iterable[Genscheme]) -> dict[Genscheme, Measures]:
         """With no right side."""
@@ -58,8 +59,10 @@ class Dependencies:
         self.tried += len(candidates)
         if self.tried > MAX_CANDIDATES:
             raise too_many_candidates(MAX_CANDIDATES)
-        for sample in self.samples:
-            found = zip(candidates, sample.count(candidates, null_targets=null_targets), strict=True)
+        if candidates and self.counts.rows * len(candidates) > costs.UNPLANNED_CELLS:
+            candidates = self._screened(candidates, share)
+        if self.sample:
+            found = zip(candidates, self.sample.count(candidates, null_targets=null_targets), strict=True)
             candidates = [candidate for candidate, measures in found if _may_hold(measures, share)]
         found = zip(candidates, self.counts.count(candidates, null_targets=null_targets), strict=True)
         return {
@@ -70,6 +73,24 @@ class Dependencies:
 
     def beats_chance(self, measures: Measures) -> bool:
         return Gain.over_nothing(measures).is_earned(self.tried)
+
+    def _screened(self, candidates: Sequence[Candidate], share: float) -> Sequence[Candidate]:
+        """Less those that pairs of sampled rows refute, which takes no statement."""
+        keys, codebook = self.counts.cube.table.sample, self.counts.codebook
+        if len(keys) < 2:
+            return candidates
+        pairs = PairSample(keys, codebook.masks, costs.SCREENED_PAIRS)
+        known = cache(lambda side: pairs.both_without(codebook.side(side)[1]))
+        agreeing = cache(lambda side: pairs.agreeing(side, known(side)))
+        usual = cache(lambda rhs: 1 - agreeing(rhs).bit_count() / (known(rhs).bit_count() or 1))
+
+        def may_hold(lhs: Genscheme, rhs: Genscheme) -> bool:
+            tries = (agreeing(lhs) & known(rhs)).bit_count()
+            misses = tries - (agreeing(lhs) & agreeing(rhs)).bit_count()
+            is_like_chance = misses > _MANY_MISSES and misses > (1 - _LEAST_MU_PLUS / 3) * usual(rhs) * tries
+            return not misses or (share > 0 and not (is_like_chance and misses > 4 * share * tries))
+
+        return [candidate for candidate in candidates if may_hold(*candidate)]
 
     def _has_room(self, left: Measures, right: Measures, share: float) -> bool:
         """Each value on the right needs a group of its own, a violation, or a row that is not covered."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from math import isqrt
 
 from rudsql.cuboids import costs
 from rudsql.errors import LimitReached
@@ -71,9 +70,9 @@ class Exploration:
         baselines = board.count((TOP, target) for target in self._goals)
         # The levels alone tell what is constant, empty or too fine.
         board.count((level, first.target) for level in board.choices.levels if not level & ~first.allowed)
-        # A sample needs rows enough for a rule with one peer a row, and for the target's rarer classes.
+        # A sample needs rows enough for the target's rarer classes too.
         mixed = max((1 - found.measures.baseline for found in baselines), default=0)
-        rows = max(isqrt(2 * costs.SAMPLED_PAIRS * state.counts.rows), costs.SAMPLED_ROWS)
+        rows = costs.sampled_rows(state.counts.rows)
         sample = (
             state.counts.thinned(max(rows, int(costs.SAMPLED_PAIRS / mixed)))
             if mixed and not state.stopped

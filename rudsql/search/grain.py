@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import combinations
-from math import inf, prod
+from math import comb, inf, prod
 
 from rudsql.errors import LimitReached
 from rudsql.model.automatic import is_named_as_identifier
@@ -20,6 +20,7 @@ MAX_KEY_COLUMNS = 4
 _MOST_REPEATED = 0.1  # the share of the rows, for a near miss
 _FEWER_THAN_CHANCE = 0.1  # the share of the pairs to expect that a near miss may have
 _FEW_ROWS = 100  # in which no key can be told from chance
+_MOST_SETS = 20_000  # of one size: 200 columns in pairs, 50 in threes and 27 in fours
 _MOST_WEIGHED = 12  # keys of one size
 
 
@@ -76,7 +77,9 @@ class Grain:
 
     def _determining_all(self, size: int) -> list[Genscheme]:
         """The keys of so many columns, but for rows that repeat all columns that a key may have."""
-        state, columns = SearchState(self._found.counts), union(self._columns)
+        if not (columns := union(self._likeliest(size))):
+            return []
+        state = SearchState(self._found.counts)
         exact = ExactSearch(state, [Goal(columns, columns, Fraction(0))], size).run()
         if state.stopped:
             raise LimitReached(state.stopped)
@@ -84,12 +87,28 @@ class Grain:
         sides = (each.lhs for each in exact if self._lattice.attribute_count(each.lhs) == size)
         return [union(column for column in self._columns if column & lhs) for lhs in sides]
 
+    def _likeliest(self, size: int) -> list[Genscheme]:
+        """The columns with values enough for a key of so many. Of a wide table, only the likeliest."""
+        values = {each: self._measures[each].groups for each in self._columns}
+        others = prod(sorted(values.values(), reverse=True)[: size - 1])
+        columns = [
+            each for each in self._columns if values[each] * others >= (1 - _MOST_REPEATED) * self._rows
+        ]
+        columns.sort(
+            key=lambda each: (is_named_as_identifier(self._column(each).name), values[each]), reverse=True
+        )
+        while comb(len(columns), size) > _MOST_SETS:
+            columns.pop()
+        return sorted(columns)
+
     def _promising_pairs(self) -> list[Genscheme]:
         alone, least = self._measures, (1 - _MOST_REPEATED) * self._rows
         pairs = [
-            x | y for x, y in combinations(self._columns, 2) if alone[x].groups * alone[y].groups >= least
+            x | y
+            for x, y in combinations(self._likeliest(2), 2)
+            if alone[x].groups * alone[y].groups >= least
         ]
-        for sample in self._found.samples:
+        if sample := self._found.sample:
             thinning = (sample.rows / self._rows) ** 2
             pairs = [
                 lhs
