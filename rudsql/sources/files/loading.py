@@ -97,7 +97,9 @@ def _unless_empty(
     if not (cells.is_grid and has_gaps and len(names) > 1):
         return None
     filled = sql("CONCAT($names) <> ''", names=names)
-    shape = "SELECT 1 FROM $rows WHERE NULLIF(CAST($first AS VARCHAR), '') IS NULL AND NOT $filled LIMIT 1"
+    first = next(each for each in engine.describe(table) if identifier(each.name) == names[0])
+    is_empty = "COALESCE($first, '') = ''" if first.kind is Kind.TEXT else "$first IS NULL"
+    shape = f"SELECT 1 FROM $rows WHERE {is_empty} AND NOT $filled LIMIT 1"
     return filled if engine.rows(sql(shape, rows=table, first=names[0], filled=filled)) else None
 
 
