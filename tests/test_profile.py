@@ -110,6 +110,13 @@ def test_a_wide_table_is_searched_within_bounds():
     assert table.candidates < 61**2 + 100
 
 
+def test_ids_that_are_written_with_a_point_are_keys():
+    stores = pa.table({"id": [float(n) for n in range(200)], "size": [n / 7 for n in range(200)]})
+    result = rudsql.profile(pa.table({"store_id": [float(n % 150) for n in range(600)]}), stores)
+    assert result.tables[1].keys == [["id"]]
+    assert arrows(result) == {("source", "store_id", "source_", "id"): 0}
+
+
 def test_flights(flights):
     others = map(datasets.nycflights, ("planes", "airports", "weather"))
     result = rudsql.profile(flights, *others, time_zone="America/New_York")

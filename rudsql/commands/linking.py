@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rudsql.model.columns import Column
+from rudsql.model.columns import NUMBERS, Column
 from rudsql.model.references import Key, Overlap, is_named_after, may_refer, refers
 from rudsql.queries.references import are_comparable, can_match, overlaps
 from rudsql.queries.table import Table
@@ -91,6 +91,8 @@ def _candidates(child: Surveyed, parent: Surveyed) -> Iterator[Link]:
         )
         for column, values in child.values.items():
             is_named = column in named
-            is_alike = is_named or (are_comparable(column, key[0]) and not column.has_fractions)
+            is_alike = is_named or (
+                are_comparable(column, key[0]) and (column.kind not in NUMBERS or column in child.spans)
+            )
             if values and is_alike and may_refer(column, values, of_key, is_named=is_named):
                 yield Link((column,), parent, key, of_key, is_named)

@@ -20,7 +20,6 @@ from rudsql.model.kinds import Sides
 from rudsql.model.levels import ROW, Level
 from rudsql.model.measures import Measures, Offenders
 from rudsql.model.options import Keywords, Names, Options, one_of
-from rudsql.queries.profile import spans
 from rudsql.queries.references import referencing
 from rudsql.queries.single_rule import SingleRule
 from rudsql.results.findings import Finding, Reference, TableProfile
@@ -99,14 +98,13 @@ def _profiled(name: str, schema: Schema, levels: Sequence[Level]) -> tuple[Table
     table.engine.count_scans_of(table.source())
     found = survey(table, levels, later=2 * most_rows([([each], [each]) for each in levels], _EXAMPLES))
     side = found.lattice.levels_of
-    alone = {side(column)[0].rollup.column: found.alone[column] for column in found.columns}
-    ranges = spans(table, list(alone))
-    grain = Grain(found, ranges).run()
+    alone = {found.column(column): found.alone[column] for column in found.columns}
+    grain = Grain(found).run()
     rules = found.of_levels(distinct_levels(found), _SCATTERED_ROWS)
     rules = {
         (lhs, rhs): measures
         for (lhs, rhs), measures in rules.items()
-        if measures.holds or (_nearly_holds(measures) and not side(lhs)[0].rollup.column.has_fractions)
+        if measures.holds or (_nearly_holds(measures) and not found.has_fractions(lhs))
     }
     outline = Outline(found, rules)
     measured: list[tuple[Sides, Measures]] = [((side(lhs), [ROW]), measures) for lhs, _, measures in grain]
@@ -129,7 +127,7 @@ def _profiled(name: str, schema: Schema, levels: Sequence[Level]) -> tuple[Table
         (tuple(level.rollup.column for level in side(lhs)), measures.groups) for lhs, _, measures in grain
     ]
     values = {column: each.groups for column, each in alone.items() if column.kind is not Kind.NESTED}
-    return profiled, Surveyed(name, table, values, ranges, keys)
+    return profiled, Surveyed(name, table, values, found.spans, keys)
 
 
 def _nearly_holds(rule: Measures) -> bool:

@@ -14,6 +14,7 @@ from rudsql.errors import too_many_candidates
 from rudsql.model.cells import APEX, CellSpace, Field
 from rudsql.model.columns import Sql
 from rudsql.model.levels import Level, with_nesting
+from rudsql.queries.validation import validate_edges
 
 
 class CellCodebook(Codebook):
@@ -23,7 +24,8 @@ class CellCodebook(Codebook):
         self, levels: Sequence[Level], tallies: Tallies, max_cells: int, whole: Level | None = None
     ) -> None:
         stop_if_dry(tallies.table, levels, len(levels), max_cells, are_small=False)
-        super().__init__(tallies.table, levels, tallies.aggregates[1:], null_is_value=True)
+        super().__init__(tallies.table, levels, tallies.aggregates[1:])
+        validate_edges(self.table, levels, null_is_value=True)
         self.rows, self._tallies, self._max_cells = int(tallies.of_table[0]), tallies, max_cells
         kept = self.engine.keep_each("mapping", (self._codes(each, prunes=each != whole) for each in levels))
         self._admit(sum(size or 0 for _, size in kept))

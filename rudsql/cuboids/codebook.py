@@ -13,7 +13,7 @@ from rudsql.model.columns import FLOATS, Kind, Relation, Sql
 from rudsql.model.levels import Level
 from rudsql.model.notation import unused_name
 from rudsql.queries.table import ALIAS, Table
-from rudsql.queries.validation import validate
+from rudsql.queries.validation import validate_lookups
 
 
 @dataclass(eq=False)
@@ -37,9 +37,7 @@ class Codebook:
     A mapping table is a scratch table where the engine allows one, and otherwise a subquery.
     """
 
-    def __init__(
-        self, table: Table, levels: Sequence[Level], aggregates: Sequence[Aggregate], *, null_is_value: bool
-    ) -> None:
+    def __init__(self, table: Table, levels: Sequence[Level], aggregates: Sequence[Aggregate]) -> None:
         self.engine, self.dialect, self.table = table.engine, table.dialect, table
         self.aggregates = [WEIGHT, *aggregates]
         self.mappings: list[MappingTable] = []
@@ -61,7 +59,7 @@ class Codebook:
         self.engine.report("Mapping levels")
         if self.engine.capabilities.copies_source:
             self._copy_source(levels)
-        validate(self.table, levels, null_is_value=null_is_value)
+        validate_lookups(self.table, levels)
         self._kinds = self.table.kinds(levels)
 
     @property

@@ -5,7 +5,7 @@ genscheme's levels, taken together, number its classes in few bits.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rudsql.cuboids import costs
 from rudsql.cuboids.aggregates import ONE, Aggregate
@@ -14,13 +14,14 @@ from rudsql.cuboids.layout import Neighbours
 from rudsql.engines.base import Row
 from rudsql.engines.dialect import aliased, numbered, subquery
 from rudsql.model.bits import image, members, union
-from rudsql.model.columns import Sql
+from rudsql.model.columns import Relation, Sql
 from rudsql.model.kinds import Near
 from rudsql.model.lattice import Genscheme, RollupLattice
 from rudsql.model.levels import Level, finest
 from rudsql.model.notation import unused_name
 from rudsql.model.rollups import Rollup, Stored, rolls_up
 from rudsql.queries.table import ALIAS, Table
+from rudsql.queries.validation import validate_edges
 from rudsql.queries.windows import swept, upper_edge
 
 
@@ -74,7 +75,7 @@ class RuleCodebook(Codebook):
         min_pairs: int = 0,
         keep: Genscheme = 0,
     ) -> None:
-        super().__init__(table, lattice.levels, aggregates, null_is_value=null_is_value)
+        super().__init__(table, lattice.levels, aggregates)
         self.lattice, self._null_is_value, self._min_pairs, self._keep = (
             lattice,
             null_is_value,
@@ -104,7 +105,10 @@ class RuleCodebook(Codebook):
         ]
         self._key_on_columns(attributes)
         self._gather_values(attributes)
-        self._thin_out(attributes)
+        large = self._with_many_values(attributes)
+        values = {each.all_levels[0].attribute: self._as_table(each) for each in attributes}
+        validate_edges(self.table, self.lattice.levels, null_is_value=self._null_is_value, values=values)
+        self._thin_out(large)
         attributes = [each for each in attributes if each.levels]
         kept = self.engine.keep_each("mapping", map(self._ranks, attributes))
         self._drop_values(attributes)
@@ -143,6 +147,10 @@ class RuleCodebook(Codebook):
         self._drop_values(attributes)
         for attribute, (values, size) in zip(attributes, kept, strict=True):
             attribute.values, attribute.size = values, size
+
+    def _as_table(self, attribute: _Attribute) -> Table:
+        relation = Relation(attribute.values, attribute.values, self.table.columns)
+        return replace(self.table, relation=relation, weight=Sql(f"{ALIAS}.{self._weight}"))
 
     def _drop_values(self, attributes: Sequence[_Attribute]) -> None:
         self.engine.drop(*(each.values for each in attributes if (each.size or 0) > self._few))

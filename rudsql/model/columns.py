@@ -62,11 +62,6 @@ class Column(NamedTuple):
         """Also inside a list or struct."""
         return bool(re.search(r"(?i)\binterval($|[][,)])", self.type))
 
-    @property
-    def has_fractions(self) -> bool:
-        """By its type."""
-        return self.kind in FLOATS or (self.kind is Kind.DECIMAL and bool(re.search(r", ?[1-9]", self.type)))
-
     def check(self) -> None:
         if self.flaw:
             raise RudsqlError(self.flaw.message)

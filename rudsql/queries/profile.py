@@ -1,8 +1,7 @@
 """What the columns hold, as far as the choice of levels needs to know."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
-from decimal import Decimal
 
 from rudsql.engines.base import Row
 from rudsql.engines.dialect import not_null
@@ -23,15 +22,17 @@ def rows_with(table: Table, sides: Sequence[Sequence[Level]]) -> list[int]:
 
 
 def spans(table: Table, columns: Sequence[Column]) -> dict[Column, int]:
-    """For each column of whole numbers or of dates, how many values fit in its range."""
-    columns = [each for each in columns if each.kind in (*NUMBERS, Kind.DATE) and not each.has_fractions]
-    ends = [table.dialect.sql(f"{end}($x)", x=table.raw(each)) for each in columns for end in ("MIN", "MAX")]
-    found = table.totals(ends) if ends else ()
-    numbers = iter(each.toordinal() if isinstance(each, date) else each for each in found)
-    return {
-        column: int(high) - int(low) + 1
-        for column, low, high in zip(columns, numbers, numbers, strict=True)
-        if isinstance(low, int | Decimal) and isinstance(high, int | Decimal)
+    """For each column of dates, or of numbers that are all whole, how many values fit in its range."""
+    numbers, dates = ([each for each in columns if each.kind in kinds] for kinds in (NUMBERS, [Kind.DATE]))
+    found = {
+        column: int(span) + 1
+        for column, (fractions, span) in _figures(table, numbers, _extent)
+        if span is not None and not fractions
+    }
+    return found | {
+        column: (last - first).days + 1
+        for column, (first, last) in _figures(table, dates, _ends)
+        if isinstance(first, date) and isinstance(last, date)
     }
 
 
@@ -39,13 +40,13 @@ def automatic_levels(table: Table, columns: Sequence[Column]) -> dict[str, Choic
     table.engine.report("Choosing levels")
     choices = {column.name: Choice() for column in columns}
     numbers = [column for column in columns if column.kind in NUMBERS]
-    for column, (known, distinct, fractions, span, deviation) in _figures(table, numbers):
+    for column, (known, distinct, fractions, span, deviation) in _figures(table, numbers, _of_numbers):
         if not is_identifier(column.name, known, distinct, fractions, float(span or 0)):
             choices[column.name] = number_levels(distinct, fractions, float(span or 0), float(deviation or 0))
 
     texts = [column for column in columns if column.kind is Kind.TEXT]
     times = [column for column in columns if column.kind in TIMES]
-    times += [column for column, (known, iso) in _figures(table, texts) if known == iso > 0]
+    times += [column for column, (known, iso) in _figures(table, texts, _of_texts) if known == iso > 0]
     for column, [(distinct, *values)] in zip(
         times, table.engine.each(_calendar(table, each) for each in times), strict=True
     ):
@@ -53,7 +54,9 @@ def automatic_levels(table: Table, columns: Sequence[Column]) -> dict[str, Choic
     return choices
 
 
-def _figures(table: Table, columns: Sequence[Column]) -> list[tuple[Column, Row]]:
+def _figures(
+    table: Table, columns: Sequence[Column], aggregates: Callable[[Table, Column], list[Sql]]
+) -> list[tuple[Column, Row]]:
     """The aggregates of many columns of one kind, in few scans."""
     batches = [
         columns[start : start + _COLUMNS_TOGETHER] for start in range(0, len(columns), _COLUMNS_TOGETHER)
@@ -61,7 +64,7 @@ def _figures(table: Table, columns: Sequence[Column]) -> list[tuple[Column, Row]
     statements = (
         table.dialect.sql(
             "SELECT $all FROM $source",
-            all=[_aggregates(table, each) for each in batch],
+            all=[aggregates(table, each) for each in batch],
             source=table.source(),
         )
         for batch in batches
@@ -73,22 +76,31 @@ def _figures(table: Table, columns: Sequence[Column]) -> list[tuple[Column, Row]
     return found
 
 
-def _aggregates(table: Table, column: Column) -> list[Sql]:
-    dialect = table.dialect
-    if column.kind is Kind.TEXT:
-        iso = dialect.spell("is_iso_time", x=table.raw(column))
-        return [
-            dialect.sql("COUNT($x)", x=table.raw(column)),
-            dialect.sql("COUNT(CASE WHEN $iso THEN 1 END)", iso=iso),
-        ]
-    x = dialect.sql("CASE WHEN ABS($x) < 1e100 THEN $x END", x=table.double(column))
+def _of_texts(table: Table, column: Column) -> list[Sql]:
+    iso = table.dialect.spell("is_iso_time", x=(x := table.raw(column)))
     return [
-        dialect.sql("COUNT($x)", x=table.raw(column)),
-        dialect.sql("COUNT(DISTINCT $x)", x=table.raw(column)),
-        dialect.sql("COUNT(CASE WHEN $x <> $whole THEN 1 END)", x=x, whole=dialect.spell("float_floor", x=x)),
-        dialect.sql("MAX($x) - MIN($x)", x=x),
-        dialect.sql("STDDEV_POP($x)", x=x),
+        table.dialect.sql(shape, x=x, iso=iso) for shape in ("COUNT($x)", "COUNT(CASE WHEN $iso THEN 1 END)")
     ]
+
+
+def _of_numbers(table: Table, column: Column) -> list[Sql]:
+    counts = [table.dialect.sql(shape, x=table.raw(column)) for shape in ("COUNT($x)", "COUNT(DISTINCT $x)")]
+    return [*counts, *_extent(table, column), table.dialect.sql("STDDEV_POP($x)", x=_moderate(table, column))]
+
+
+def _extent(table: Table, column: Column) -> list[Sql]:
+    """How many numbers have a fraction, and how far apart the ends are."""
+    x = _moderate(table, column)
+    shapes = ("COUNT(CASE WHEN $x <> $whole THEN 1 END)", "MAX($x) - MIN($x)")
+    return [table.dialect.sql(shape, x=x, whole=table.dialect.spell("float_floor", x=x)) for shape in shapes]
+
+
+def _ends(table: Table, column: Column) -> list[Sql]:
+    return [table.dialect.sql(shape, x=table.raw(column)) for shape in ("MIN($x)", "MAX($x)")]
+
+
+def _moderate(table: Table, column: Column) -> Sql:
+    return table.dialect.sql("CASE WHEN ABS($x) < 1e100 THEN $x END", x=table.double(column))
 
 
 def _calendar(table: Table, column: Column) -> Sql:

@@ -1,6 +1,6 @@
 """Checks against the data that every roll-up is a function."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rudsql.engines.base import Row
 from rudsql.engines.dialect import not_null
@@ -14,14 +14,29 @@ _OFFENDERS_SHOWN = 3
 
 
 def validate(table: Table, levels: Sequence[Level], *, null_is_value: bool) -> None:
+    validate_lookups(table, levels)
+    validate_edges(table, levels, null_is_value=null_is_value)
+
+
+def validate_lookups(table: Table, levels: Sequence[Level]) -> None:
     looked_up = [level.rollup for level in levels if isinstance(level.rollup, LookedUp)]
     for column, lookup in dict.fromkeys((rollup.column, rollup.lookup) for rollup in looked_up):
         _validate_lookup(table, column, lookup)
+
+
+def validate_edges(
+    table: Table, levels: Sequence[Level], *, null_is_value: bool, values: Mapping[str, Table] = {}
+) -> None:
+    """For some attributes, `values` has a table of the distinct ones, which spares a scan."""
+
+    def statement(fine: Level, coarse: Level) -> Sql:
+        return _offenders(values.get(fine.attribute, table), fine, coarse, null_is_value)
+
     edges = declared_edges(levels)
-    found = table.engine.each(_offenders(table, *edge, null_is_value) for edge in edges)
+    found = table.engine.each(statement(*edge) for edge in edges)
     for (fine, coarse), offenders in zip(edges, list(found), strict=True):
         if offenders:
-            is_reversed = fine.name and not table.engine.rows(_offenders(table, coarse, fine, null_is_value))
+            is_reversed = fine.name and not table.engine.rows(statement(coarse, fine))
             fix = (
                 f"It holds the other way round, so list {coarse.name} before {fine.name} in the chain."
                 if is_reversed
@@ -32,7 +47,8 @@ def validate(table: Table, levels: Sequence[Level], *, null_is_value: bool) -> N
 
 
 def _offenders(table: Table, fine: Level, coarse: Level, null_is_value: bool) -> Sql:
-    _, parent = table.engine.describe(rows := table.select([fine, coarse]))
+    rows = table.select([fine, coarse], [Sql(f"{table.weight or 1} AS weight")])
+    _, parent, _ = table.engine.describe(rows)
     return table.dialect.sql(
         "queries/two_parents.sql",
         parent=table.dialect.as_text(Sql("level1"), parent),

@@ -1,15 +1,17 @@
 """The rules with one column on the right that hold, or nearly, in a table that nobody has described."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from rudsql.cuboids import costs
 from rudsql.cuboids.pair_sample import PairSample
 from rudsql.cuboids.rules import Candidate, RuleCounts
 from rudsql.errors import too_many_candidates
 from rudsql.model.chance import Gain
+from rudsql.model.columns import NUMBERS, Column
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import Measures
+from rudsql.queries.profile import spans
 from rudsql.search.state import MAX_CANDIDATES
 
 _LEAST_MU_PLUS = 1 / 3  # under it, the few violations only show that the right side is nearly constant
@@ -31,6 +33,17 @@ class Dependencies:
         """With no right side."""
         sides = list(sides)
         return dict(zip(sides, self.counts.count([(each, TOP) for each in sides]), strict=True))
+
+    def column(self, level: Genscheme) -> Column:
+        return self.lattice.levels_of(level)[0].rollup.column
+
+    @cached_property
+    def spans(self) -> dict[Column, int]:
+        """Of the columns of dates or of whole numbers, which a file may well write as 1.0, 2.0, ..."""
+        return spans(self.counts.codebook.table, list(map(self.column, self.columns)))
+
+    def has_fractions(self, level: Genscheme) -> bool:
+        return (column := self.column(level)).kind in NUMBERS and column not in self.spans
 
     def is_telling(self, level: Genscheme) -> bool:
         """Everything determines a constant, and a column of nearly unique values determines everything."""

@@ -49,10 +49,7 @@ def _lossless(found: Dependencies, rules: list[Candidate], share: float) -> dict
 def _of_pairs(
     found: Dependencies, columns: list[Genscheme], staying: set[Genscheme], share: float
 ) -> dict[Candidate, Measures]:
-    def is_whole(column: Genscheme) -> bool:
-        return not found.lattice.levels_of(column)[0].rollup.column.has_fractions
-
-    keys = [column for column in columns if found.is_telling(column) and is_whole(column)]
+    keys = [column for column in columns if found.is_telling(column) and not found.has_fractions(column)]
     targets = [column for column in columns if column not in staying and found.alone[column].groups > 1]
     candidates = [(x | y, each) for x, y in combinations(keys, 2) for each in targets if each not in (x, y)]
     rules = [

@@ -1,6 +1,6 @@
 """A table's grain: its smallest keys that are no accident, or else the columns that come nearest."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from fractions import Fraction
 from itertools import combinations
 from math import comb, inf, prod
@@ -9,7 +9,6 @@ from rudsql.errors import LimitReached
 from rudsql.model.automatic import is_named_as_identifier
 from rudsql.model.bits import union
 from rudsql.model.chance import is_no_accident
-from rudsql.model.columns import Column
 from rudsql.model.lattice import TOP, Genscheme
 from rudsql.model.measures import pairs_among
 from rudsql.search.dependencies import Dependencies
@@ -25,10 +24,8 @@ _MOST_WEIGHED = 12  # keys of one size
 
 
 class Grain:
-    """`spans` has the range of each column of whole numbers."""
-
-    def __init__(self, found: Dependencies, spans: Mapping[Column, int]) -> None:
-        self._found, self._lattice, self._rows, self._spans = found, found.lattice, found.counts.rows, spans
+    def __init__(self, found: Dependencies) -> None:
+        self._found, self._lattice, self._rows = found, found.lattice, found.counts.rows
         self._measures = dict(found.alone)
         self._columns = list(filter(self._may_be_part, found.columns))
 
@@ -36,7 +33,7 @@ class Grain:
         """Keys of one size, or one near miss, or nothing."""
         if self._rows < 2:
             return []
-        singles = [each for each in self._columns if not self._column(each).has_fractions]
+        singles = [each for each in self._columns if not self._found.has_fractions(each)]
         near = self._near_keys(singles)
         for size in range(2, MAX_KEY_COLUMNS + 1):
             if any(map(self._is_key, near)) or len(self._columns) < size:
@@ -52,13 +49,10 @@ class Grain:
         best = list(dict.fromkeys(filter(self._is_key, near))) or near[:1]
         return [Found(lhs, TOP, self._measures[lhs].as_key()) for lhs in best]
 
-    def _column(self, level: Genscheme) -> Column:
-        return self._lattice.levels_of(level)[0].rollup.column
-
     def _may_be_part(self, level: Genscheme) -> bool:
         """It has no NULL. Fractions may be the steps of a grid, but many of them are a measure."""
         alone = self._measures[level]
-        is_measure = self._column(level).has_fractions and alone.groups**2 > 4 * self._rows
+        is_measure = self._found.has_fractions(level) and alone.groups**2 > 4 * self._rows
         return alone.covered_rows == self._rows and alone.groups > 1 and not is_measure
 
     def _is_key(self, lhs: Genscheme) -> bool:
@@ -95,7 +89,8 @@ class Grain:
             each for each in self._columns if values[each] * others >= (1 - _MOST_REPEATED) * self._rows
         ]
         columns.sort(
-            key=lambda each: (is_named_as_identifier(self._column(each).name), values[each]), reverse=True
+            key=lambda each: (is_named_as_identifier(self._found.column(each).name), values[each]),
+            reverse=True,
         )
         while comb(len(columns), size) > _MOST_SETS:
             columns.pop()
@@ -135,9 +130,9 @@ class Grain:
         )
         if (
             not parts
-            and (column := self._column(lhs)) in self._spans
+            and (column := self._found.column(lhs)) in self._found.spans
             and not is_named_as_identifier(column.name)
         ):
-            expected = pairs_among(self._rows) / self._spans[column]
+            expected = pairs_among(self._rows) / self._found.spans[column]
         tried = len(self._columns) ** max(len(parts), 1)
         return measures[lhs].pairs <= _FEWER_THAN_CHANCE * expected and is_no_accident(expected, tried)

@@ -70,7 +70,7 @@ class Outline:
             own.name is None,
             -coverage,
             not is_named_as_identifier(column.name),
-            column.has_fractions,
+            self._found.has_fractions(level),
             level,
         )
 

@@ -6,7 +6,7 @@ FROM (
     level0, COUNT(*) AS parents, COUNT(parent) AS known, MIN(parent) AS first_parent, MAX(parent) AS last_parent,
     SUM(edge_rows) AS size
   FROM (
-    SELECT level0, $parent AS parent, COUNT(*) AS edge_rows
+    SELECT level0, $parent AS parent, SUM(weight) AS edge_rows
     FROM $rows AS scanned
     WHERE $counted
     GROUP BY level0, level1
