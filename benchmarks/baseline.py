@@ -19,11 +19,14 @@ def answer_of(result: dict) -> Answer:
 
 
 def one_group_by_each(
-    source, hierarchies, target, min_support, min_confidence=0, max_attributes=None
+    source, hierarchies, target, min_support, min_confidence=0, max_attributes=None, columns=None
 ) -> Answer:
+    """`columns` get their automatic levels."""
     with open_table(source, Options(), read_hierarchies(hierarchies)) as schema:
         right = schema.level(target)
-        lattice = RollupLattice(schema.left_levels(apart_from=[right], flat=hierarchies is None))
+        lattice = RollupLattice(
+            schema.left_levels(columns, apart_from=[right], flat=not (hierarchies or columns))
+        )
         leveled = schema.printed().select([*lattice.levels, right])
     names = {level: f"level{number}" for number, level in enumerate([*lattice.levels, right])}
     connection = duckdb.connect()

@@ -131,7 +131,36 @@ def csv_types():
 def other_commands():
     """They have no peer, so each is set beside itself through the library."""
     weather, flights, sales = ROOT / "fixtures/weather.parquet", datasets.flights(), datasets.sales()
+    others = [datasets.nycflights(name) for name in ("planes", "airports", "weather")]
+    late = {"metric": "avg(arr_delay)", "before": "month = 5", "after": "month = 6"}
     for name, source, arguments, options in [
+        ("profile", weather, [], {}),
+        ("profile", flights, others, {}),
+        ("profile", datasets.orders(), [], {}),
+        ("profile", sales, [], {}),
+        ("mine", flights, [], {}),
+        ("mine", sales, [], {}),
+        ("explain", weather, [], {"metric": "avg(visib)", "before": "month = 10", "after": "month = 12"}),
+        ("explain", flights, [], late | {"dimensions": "carrier,origin,dest,hour,day"}),
+        (
+            "borders",
+            weather,
+            [],
+            {"holds": "day, hour -> precip", "having": "count(*) >= 500", "dimensions": "origin,month"},
+        ),
+        (
+            "borders",
+            flights,
+            [],
+            {
+                "holds": "flight -> carrier",
+                "having": "count(*) >= 337",
+                "dimensions": "origin,dest,month,hour",
+            },
+        ),
+        ("decompose", weather, [], {}),
+        ("decompose", flights, [], {}),
+        ("decompose", sales, [], {}),
         ("mine", weather, [], {"target": "temp:10"}),
         ("mine", sales, [], {"target": "l_returnflag"}),
         ("init", flights, [], {}),
@@ -147,12 +176,8 @@ def other_commands():
         flags = [part for option, value in options.items() for part in (f"--{option}", value)]
         ours = unanswered(process(RUDSQL, name, source, *arguments, *flags))
         library = call(run_job, name, source, arguments, options, imports=(f"rudsql.commands.{name}",))
-        yield Race(
-            f"`{name}` {source.stem}, no thresholds" if name == "mine" else f"`{name}` {source.stem}",
-            "its library call",
-            ours,
-            library,
-        )
+        given = " ".join(str(getattr(each, "stem", each)) for each in (source, *arguments, *flags[:2]))
+        yield Race(f"`{name} {given}`", "its library call", ours, library)
 
 
 def run_job(name, source, arguments, options):

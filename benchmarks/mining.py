@@ -51,6 +51,19 @@ def workload(name, source, target):
     yield from race(f"`mine` {name}, confidence 0.7", *question, min_confidence=0.7)
 
 
+def many_groups():
+    """The default search of ten columns, in which a candidate has 100,000 groups or so."""
+    source, columns = (
+        datasets.flights(),
+        "month,day,hour,origin,dest,distance,time_hour,dep_delay,flight,air_time",
+    )
+    ours = command(
+        "mine", source, "-t", "carrier", "--min-confidence", 0.5, "--columns", columns, answer=answer_of
+    )
+    theirs = call(one_group_by_each, source, None, "carrier", "1/336775", 0.5, 3, columns)
+    yield Race("`mine` flights for `carrier`", PEER, ours, theirs, f"{len(ours.answer):,} rules")
+
+
 def shaped(name, rows, columns, values, target_values, skew):
     """Independent columns of `values` values. A skew above 1 makes the low values commoner."""
 
@@ -80,10 +93,16 @@ RACES = {
     "flights": lambda: workload("flights", datasets.flights(), "arr_delay:sign"),
     "sales": lambda: workload("sales", datasets.sales(), "l_returnflag"),
     "orders": lambda: race(
-        "`mine` orders", datasets.orders(), datasets.WORKLOADS / "orders.yaml", "returned", 0.005
+        "`mine` orders",
+        datasets.orders(),
+        datasets.WORKLOADS / "orders.yaml",
+        "returned",
+        0.005,
+        library=True,
     ),
     "synth": lambda: race(
         "`mine` SYNTH", synth.table(), synth.hierarchies(), "a0", SYNTH_SUPPORT, library=True
     ),
     "shapes": shapes,
+    "many-groups": many_groups,
 }

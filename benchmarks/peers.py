@@ -3,16 +3,15 @@
 from benchmarks import datasets
 from benchmarks.harness import Race, Run, call, command
 
-MIN_MU_PLUS = 0.8
 PEER = "Tane"
 
 
-def tane(path, max_attributes):
+def tane(path, max_attributes, min_mu_plus=0.8):
     import desbordante
 
     miner = desbordante.afd.algorithms.Tane()
     miner.load_data(table=(str(path), ",", True))
-    miner.execute(error=round(1 - MIN_MU_PLUS, 6), max_lhs=max_attributes, afd_error_measure="mu_plus")
+    miner.execute(error=round(1 - min_mu_plus, 6), max_lhs=max_attributes, afd_error_measure="mu_plus")
     return {(frozenset(left), right) for left, right in (rule.to_name_tuple() for rule in miner.get_fds())}
 
 
@@ -20,7 +19,7 @@ def dependencies(result):
     return {(frozenset(rule["lhs"]), rule["rhs"][0]) for rule in result["rules"]}
 
 
-def race(name, path, max_attributes):
+def race(name, path, max_attributes, min_mu_plus=0.8):
     question = [
         "--flat",
         "--nulls",
@@ -28,14 +27,14 @@ def race(name, path, max_attributes):
         "--min-support",
         0,
         "--min-mu-plus",
-        MIN_MU_PLUS,
+        min_mu_plus,
         "--keep",
         "minimal",
     ]
     ours = command("mine", path, *question, "--max-attributes", max_attributes, answer=dependencies)
-    theirs = call(tane, path, max_attributes, imports=("desbordante",))
+    theirs = call(tane, path, max_attributes, min_mu_plus, imports=("desbordante",))
     yield Race(
-        f"all targets, 12 {name} columns, {max_attributes} attributes",
+        f"all targets of {name}, mu+ {min_mu_plus}, {max_attributes} attributes",
         PEER,
         ours,
         theirs,
@@ -56,5 +55,6 @@ RACES = {
         each for size in (2, 3) for each in race("flights", datasets.flights_flat(), size)
     ),
     "tane-sales": lambda: race("sales", datasets.sales_flat(), 2),
+    "tane-orders": lambda: race("orders", datasets.orders_flat(), 2, 0.05),
     "exploring": exploring,
 }
