@@ -7,7 +7,7 @@ from importlib import import_module
 from benchmarks.harness import ROOT
 
 # Each has RACES: name -> races.
-SUITES = ("mining", "peers", "exact", "borders", "commands", "guards", "curves", "warehouses")
+SUITES = ("mining", "peers", "exact", "borders", "commands", "guards", "incidents", "curves", "warehouses")
 
 
 def main(wanted: list[str]) -> None:

@@ -73,8 +73,7 @@ def _root(
 
 
 def main() -> None:
-    # A run makes many objects and few cycles, so collecting as often as usual only costs time.
-    gc.set_threshold(200_000, 50, 50)
+    gc.set_threshold(200_000, 50, 50)  # imports make many objects and no garbage
     try:
         app(prog_name="rudsql")
     finally:

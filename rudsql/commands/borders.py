@@ -1,8 +1,6 @@
 """`borders`: the most general and most specific cells of a cube that pass some constraints."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Literal, Unpack
 
 from rudsql.commands.having import Having
@@ -59,7 +57,7 @@ def borders(
     if is_rules_file(options.output) and not holds:
         raise RudsqlError(NO_RULES)
 
-    with _uncollected(), open_table(source, options, read_hierarchies(hierarchies)) as schema:
+    with open_table(source, options, read_hierarchies(hierarchies)) as schema:
         table = schema.table
         asked = Having(table, texts)
         rule = _rule(schema, str(holds), nulls or "distinct") if holds else None
@@ -103,18 +101,6 @@ def borders(
             columns=table.columns,
             stats=table.engine.stats(search.counted),
         )
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """The search makes a great many tuples and no cycles, so the garbage collector would only cost time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _rule(schema: Schema, text: str, nulls: str) -> SingleRule:

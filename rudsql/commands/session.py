@@ -1,5 +1,6 @@
 """What all commands do first and last: check the options, open the table, save the result."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,7 @@ from rudsql.results.scope import scope_of
 from rudsql.sources.source import Place, Source, open_source, open_sources
 
 MAX_COLUMNS = 2000
+_OBJECTS_PER_COLLECTION = 1_000_000
 _OUTPUT_SUFFIXES = {  # none means any
     "init": (),
     "sql": (),
@@ -55,7 +57,7 @@ def command(run: Callable[P, R]) -> Callable[P, R]:
     @wraps(run)
     def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         typed = [*args, *kwargs.values()]
-        with scrubbing_errors(*typed), _scrubbing_log(typed):
+        with scrubbing_errors(*typed), _scrubbing_log(typed), _collecting_seldom():
             for name in kwargs:
                 if name not in known:
                     raise unknown("option", name, known, f"of {run.__name__}")
@@ -136,6 +138,20 @@ def _schema(
             table = table.over(engine.pinned(table.relation))
     engine.count_scans_of(table.source())
     return Schema(opened, table.previewed() if options.dry_run else table, specs)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A run makes many objects and few cycles, so collecting garbage as often as usual only costs time."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _OBJECTS_PER_COLLECTION:  # as while another thread has a run
+        yield
+        return
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual[0])
 
 
 @contextmanager

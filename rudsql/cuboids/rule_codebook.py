@@ -33,6 +33,7 @@ class _Attribute:
     extra_keys: tuple[Level, ...] = ()
     values: Sql = field(default_factory=Sql)  # a row for each value of the keys
     size: int | None = None  # of `values`, where it is known
+    first: Sql | None = None  # some of `values`, if they were kept but the rest are too many
     extent: Row = ()
 
     @property
@@ -83,6 +84,7 @@ class RuleCodebook(Codebook):
             keep,
         )
         self._weight = Sql(unused_name("rudsql_weight", table.columns))  # of a value, beside its columns
+        self._twice_pairs = Sql(unused_name("rudsql_pairs", table.columns))
         self.usable: Genscheme = lattice.bottom
         self.masks = [0] * len(lattice.levels)  # for each level: its field and its NULL flag
         self.null_flags = [0] * len(lattice.levels)  # for each level: the bit that leaves a row out
@@ -146,7 +148,7 @@ class RuleCodebook(Codebook):
         kept = self.engine.keep_each("values", selects)
         self._drop_values(attributes)
         for attribute, (values, size) in zip(attributes, kept, strict=True):
-            attribute.values, attribute.size = values, size
+            attribute.values, attribute.size, attribute.first = values, size, None
 
     def _as_table(self, attribute: _Attribute) -> Table:
         relation = Relation(attribute.values, attribute.values, self.table.columns)
@@ -161,15 +163,24 @@ class RuleCodebook(Codebook):
     def _with_many_values(self, attributes: Sequence[_Attribute]) -> list[_Attribute]:
         """Where that takes a scan to tell, the same scan keeps or measures the values of one that has few."""
         shape, tables = "SELECT * FROM $values AS listed LIMIT $most", {}
+        if self._min_pairs and self.engine.capabilities.small_scratch_rows:
+            shape = "codebook/first_values.sql"
+        holes = {
+            "size": self._weight,
+            "wide": self.dialect.spell("wide_count_type"),
+            "twice_pairs": self._twice_pairs,
+        }
         for attribute in (each for each in attributes if each.size is None):
             first, size = self.engine.keep_small(
-                self.dialect.sql(shape, values=attribute.values, most=self._few + 1)
+                self.dialect.sql(shape, values=attribute.values, most=self._few + 1, **holes)
             )
             attribute.size = size or 0
             if size is None:
                 tables[attribute] = subquery(self._ranks(attribute, first))
             elif size <= self._few:
                 attribute.values = first
+            else:
+                attribute.first = first
         self._measure(tables)
         for attribute in tables:
             attribute.size = attribute.extent[0]
@@ -204,6 +215,10 @@ class RuleCodebook(Codebook):
 
     def _pairs(self, attribute: _Attribute, position: int) -> Sql:
         classes, size = attribute.values, self._weight
+        if attribute.first and attribute.keys == [attribute.levels[position]]:
+            return self.dialect.sql(
+                "SELECT MAX($x) FROM $first AS listed", x=self._twice_pairs, first=attribute.first
+            )
         if attribute.keys != [attribute.levels[position]]:
             levels = [
                 attribute.levels[each] for each in members(self.lattice.above[position] | 1 << position)
