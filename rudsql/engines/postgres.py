@@ -45,9 +45,11 @@ _TYPE_NAMES = """SELECT CAST(oid AS BIGINT), CASE
 FROM pg_catalog.pg_type WHERE oid = ANY(%s)"""
 _MAY_CREATE = Sql("""SELECT has_database_privilege(current_database(), 'TEMP')
   AND current_setting('transaction_read_only') = 'off'""")
-_KEEP = (
-    "SELECT COUNT(*), SET_CONFIG({}, COALESCE(JSON_AGG(kept.*)::TEXT, '[]'), TRUE) IS NULL FROM ({}) AS kept"
-)
+_MAY_RUN_BLOCKS = Sql("""SELECT COUNT(*) FROM pg_catalog.pg_language
+WHERE lanname = 'plpgsql' AND has_language_privilege(oid, 'USAGE')""")
+# In a block, as a statement that itself calls SET_CONFIG gets no parallel workers.
+_AS_JSON = "SELECT COALESCE(JSON_AGG(kept.*)::TEXT, '[]') FROM ({}) AS kept"
+_KEEP = "DECLARE kept TEXT; BEGIN EXECUTE {} INTO kept; PERFORM SET_CONFIG({}, kept, TRUE); END"
 _KEPT = "(SELECT * FROM JSON_TO_RECORDSET(CURRENT_SETTING({})::JSON) AS kept({}))"
 _KEPT_TYPES = (  # come back from JSON as they were
     *("boolean", "smallint", "integer", "bigint", "numeric", "real", "double precision", "text", "uuid"),
@@ -133,22 +135,30 @@ class Postgres(Warehouse):
             f"SET LOCAL {name} = {self.dialect.literal(value)}" for name, value in self._settings.items()
         ]
 
-        def begin(statement: Sql) -> bool:
+        def begin(statement: Sql) -> Capabilities:
             self._cleanup.enter_context(self._connection.transaction(force_rollback=True))
             self._execute(statement)
             if not (may_create := may_write and self._execute(_MAY_CREATE).fetchone()[0]):
                 self._execute("SET TRANSACTION READ ONLY")
-            return bool(may_create)
+            small = self.capabilities.small_scratch_rows * self._execute(_MAY_RUN_BLOCKS).fetchone()[0]
+            return replace(self.capabilities, scratch=bool(may_create), small_scratch_rows=small)
 
-        self.capabilities = replace(self.capabilities, scratch=self.run(Sql(";\n".join(statements)), begin))
+        self.capabilities = self.run(Sql(";\n".join(statements)), begin)
 
     def keep_small(self, select: Sql) -> Kept:
         """As JSON in a setting of the transaction, which takes no right, and which parallel workers see."""
         described = self.describe(subquery(select))
-        if not all(column.type in _KEPT_TYPES for column in described):
+        if not (self.capabilities.small_scratch_rows and all(each.type in _KEPT_TYPES for each in described)):
             return super().keep_small(select)
-        name = self.dialect.literal(f"rudsql.kept_{token_hex(4)}")
-        rows, _ = self.run(Sql(_KEEP.format(name, select)), lambda each: self._rows(self._as_sent(each))[0])
+        name = (literal := self.dialect.literal)(f"rudsql.kept_{token_hex(4)}")
+
+        def keep(statement: Sql) -> int:
+            self._execute(self._as_sent(Sql(f"DO {literal(_KEEP.format(literal(str(statement)), name))}")))
+            return int(
+                self._execute(f"SELECT JSON_ARRAY_LENGTH(CURRENT_SETTING({name})::JSON)").fetchone()[0]
+            )
+
+        rows = self.run(Sql(_AS_JSON.format(select)), keep)
         types = ['text COLLATE "C"' if column.type == "text" else column.type for column in described]
         columns = (
             f"{self.dialect.identifier(each.name)} {type_}"

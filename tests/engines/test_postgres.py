@@ -47,6 +47,16 @@ def test_select_rights_are_enough_and_statements_are_tagged(server):
     assert "statement: /* rudsql */ SELECT" in (server.folder / "log").read_text()
 
 
+def test_a_role_that_may_not_run_blocks_gets_the_same_rules(server):
+    usual = rudsql.mine(_as_reader(server), **_QUESTION)
+    with _connect(server, autocommit=True) as owner:
+        owner.execute("REVOKE USAGE ON LANGUAGE plpgsql FROM PUBLIC")
+        try:
+            assert rudsql.mine(_as_reader(server), **_QUESTION).rules == usual.rules
+        finally:
+            owner.execute("GRANT USAGE ON LANGUAGE plpgsql TO PUBLIC")
+
+
 def test_collations_merge_nothing_and_enums_are_text(server):
     rules = ["name -> mood:prefix_1", "amount:10 -> mood"]
     assert [each.groups for each in rudsql.check(server.url, rules, table="kinds").checks] == [2, 3]
