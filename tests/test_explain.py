@@ -282,3 +282,27 @@ def test_outputs(cli, tmp_path, cell):
     assert len(duckdb.read_parquet(str(tmp_path / "out.parquet"))) == len(found)
     assert ("No segment stands out" in run().stdout) == (not found)
     assert run("--dry-run", "--format", "json").json["rows"] == len(rows)
+
+
+def test_where_everything_changed_the_largest_shifts_are_listed(weather):
+    sides = {"before": "year between 1990 and 1999", "after": "year between 2000 and 2009"}
+    result = rudsql.explain(weather.with_name("planes.csv"), metric="count(*)", **sides)
+    assert {"manufacturer": "AIRBUS"} in [each.cell for each in result.segments]
+
+
+def test_a_segment_that_moved_wildly_is_listed_and_not_those_that_stood_still():
+    draw = random.Random(0)
+    rows = [{"side": n % 2, "region": "NEW"[n % 3], "amount": draw.gauss(15, 3)} for n in range(240)]
+    wild = [
+        row | {"amount": draw.choice([15, 1500])} if row["side"] and row["region"] == "N" else row
+        for row in rows
+    ]
+    result = explain(pa.Table.from_pylist(wild), metric="avg(amount)")
+    assert [each.cell for each in result.segments] == [{"region": "N"}]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_side_of_many_small_cells_is_not_taken_for_a_panel(seed):
+    draw = random.Random(seed)
+    rows = [row | {"item": f"i{draw.randrange(1200)}"} for row in orders(seed, after=0.04)]
+    assert explain(pa.Table.from_pylist(rows), metric="sum(amount)").segments == []

@@ -14,6 +14,7 @@ from msgspec import Struct
 from rudsql.model.changes import Sides, Sums, difference
 
 _USUAL_SURPRISE = NormalDist().inv_cdf(0.75) ** 2  # the median, under chance
+_LARGE = 0.01  # of all variation among the rows
 _FEWEST_PEERS = 10  # whose spread may overrule what the rows say
 _FEWEST_DEGREES = 3  # with fewer, a shift of a hundred times the peers' would pass for noise
 
@@ -135,9 +136,10 @@ class Noise(NamedTuple):
 
     by_rows: float  # how many times the variance of independent rows there is
     by_size: Sequence[tuple[float, float]]  # in a panel: the variance at a weight of 1, and its degrees
+    large: float  # a surprise that stands, however far the peers spread
 
     @classmethod
-    def among(cls, groups: Iterable[Sequence[Contrast]], *, is_panel: bool) -> "Noise":
+    def among(cls, groups: Iterable[Sequence[Contrast]], rows: float, *, is_panel: bool) -> "Noise":
         """Another cause may have spread any one group of peers, so the calmest counts."""
         by_rows, by_size = [], []
         for group in groups:
@@ -149,12 +151,13 @@ class Noise(NamedTuple):
                 # The upper quartile heeds long tails, and tells as much as the variance of half as many.
                 degrees = max(len(peers) / 2, _FEWEST_DEGREES)
                 by_size.append((squares[(len(peers) - 1) * 3 // 4] / bar(1 / 4), degrees))
-        return cls(max(1, min(by_rows, default=0) / _USUAL_SURPRISE), by_size if is_panel else ())
+        times = max(1, min(by_rows, default=0) / _USUAL_SURPRISE)
+        return cls(times, by_size, inf) if is_panel else cls(times, (), _LARGE * rows)
 
     def surprise(self, contrast: Contrast) -> float:
         if contrast.is_in_step or not contrast.shift:
             return 0
-        surprises = [contrast.surprise / self.by_rows]
+        surprises = [contrast.surprise / (1 if contrast.surprise > self.large else self.by_rows)]
         for spread, degrees in self.by_size:
             variance = max(spread / contrast.weight, contrast.grain**2)
             t_squared = contrast.shift**2 / variance if variance else inf
@@ -162,9 +165,17 @@ class Noise(NamedTuple):
         return max(surprises)
 
 
-def is_even(contrasts: Iterable[Contrast]) -> bool:
-    """Whether cells are split between the sides far more evenly than chance would split them."""
-    if not (surprises := [each.surprise for each in contrasts if each.weight]):
+def is_even(cells: Iterable[tuple[Sides, Sides]], size: Size) -> bool:
+    """Whether cells are split between the sides far more evenly than chance would split them.
+
+    That a small cell misses a small side is no surprise, but it is not even.
+    """
+    surprises = [
+        contrast.surprise if cell.before.rows and cell.after.rows else inf
+        for cell, others in cells
+        if (contrast := size(cell, others)).weight
+    ]
+    if not surprises:
         return False
     least_rank = max(0, 1 / 2 - 3 / 2 / sqrt(len(surprises)))  # of their median: three standard errors down
     return median(surprises) <= min(bar(1 - least_rank), _USUAL_SURPRISE / 2)

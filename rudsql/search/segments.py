@@ -36,7 +36,7 @@ class Segments:
         self._size = Size(attrgetter("x", "xx") if is_ratio else attrgetter("y", "yy"), is_signed[is_ratio])
         self._cells = self._held()
         self._is_panel = any(
-            is_even(size(sides, others) for _, sides, others in self._cells)
+            is_even(((sides, others) for _, sides, others in self._cells), size)
             for size in (self._size, Size(attrgetter("rows", "rows")))
         )
         # A sum's mean per row shows a change of values sooner, where the number of rows is left to chance.
@@ -58,12 +58,28 @@ class Segments:
         leads = [lead for aspect in self._aspects for lead in self._leads(aspect)]
         for _, lead, aspect in sorted(leads, key=lambda each: -each.importance):
             key = self._shaped(lead, aspect, self._noise(lead, aspect))
-            is_surprising = self._surprise(key, aspect, aspect) > self._bar(self._space.mask_of(key))
-            if is_surprising and (
-                not self._is_mix(aspect) or self._surprise(key, self._rate.apart, self._rate) > _DOUBT
-            ):
-                return key
+            if self._stands_out(key, aspect):
+                return self._mover(key, aspect)
         return None
+
+    def _stands_out(self, key: Key, aspect: Aspect) -> bool:
+        if self._surprise(key, aspect, aspect) <= self._bar(self._space.mask_of(key)):
+            return False
+        return not self._is_mix(aspect) or self._surprise(key, self._rate.apart, self._rate) > _DOUBT
+
+    def _mover(self, key: Key, aspect: Aspect) -> Key:
+        """A cell that stood still shows that others moved. If one of them moved more, that is the story."""
+        still = self._contrast(key, aspect)
+        if 2 * abs(still.own) > abs(still.shift) or self._is_mix(aspect):
+            return key
+        movers = {
+            each: contrast
+            for each, sides, others in self._cells
+            if (contrast := aspect(sides, others)).importance > still.importance
+            and contrast.surprise > _DOUBT
+            and contrast.shift * still.shift < 0
+        }
+        return self._shaped(lead := self._best(movers), aspect, self._noise(lead, aspect)) if movers else key
 
     def _leads(self, aspect: Aspect) -> Iterator[_Lead]:
         """The most important cell that its rows bear out. In a panel, also one that its peers may."""
@@ -184,4 +200,4 @@ class Segments:
         within = [
             aspect(sides, rows.sides(each & mask).minus(sides)) for each, sides in peers if each & ~mask
         ]
-        return Noise.among([apart, within], is_panel=self._is_panel)
+        return Noise.among([apart, within], rows.whole.rows, is_panel=self._is_panel)
