@@ -12,6 +12,7 @@ from rudsql.model.rollups import CALENDAR, Calendar
 from rudsql.queries.table import Table
 
 _COLUMNS_TOGETHER = 25
+_FIRST_ROWS = 1000
 
 
 def rows_with(table: Table, sides: Sequence[Sequence[Level]]) -> list[int]:
@@ -45,6 +46,10 @@ def automatic_levels(table: Table, columns: Sequence[Column]) -> dict[str, Choic
             choices[column.name] = number_levels(distinct, fractions, float(span or 0), float(deviation or 0))
 
     texts = [column for column in columns if column.kind is Kind.TEXT]
+    # The first rows show of most text that it holds no times.
+    texts = [
+        column for column, (known, iso) in _figures(table.head(_FIRST_ROWS), texts, _of_texts) if known == iso
+    ]
     times = [column for column in columns if column.kind in TIMES]
     times += [column for column, (known, iso) in _figures(table, texts, _of_texts) if known == iso > 0]
     for column, [(distinct, *values)] in zip(

@@ -38,13 +38,17 @@ class Table:
     def columns(self) -> dict[str, Column]:
         return self.relation.columns
 
+    def head(self, most: int) -> "Table":
+        shape = "(SELECT * FROM $rows AS head LIMIT $most)"
+        return self.over(
+            replace(self.relation, sql=self.dialect.sql(shape, rows=self.relation.sql, most=most))
+        )
+
     def previewed(self) -> "Table":
         """Its first rows, to choose levels on in a dry run."""
-        rows = self.dialect.sql(
-            "(SELECT * FROM $rows AS head LIMIT $most)", rows=self.relation.sql, most=_PREVIEWED_ROWS
-        )
-        self.engine.count_scans_of(Sql(f"{rows} AS {ALIAS}"))
-        return replace(self, relation=replace(self.relation, sql=rows), whole=self)
+        head = self.head(_PREVIEWED_ROWS)
+        self.engine.count_scans_of(head.source())
+        return replace(head, whole=self)
 
     def totals(self, aggregates: Sequence[Sql], levels: Iterable[Level] = ()) -> Row:
         """Aggregates over all rows, which may read `levels`."""
