@@ -22,8 +22,8 @@ from rudsql.model.notation import parse_rule
 from rudsql.model.options import FilePath, Hierarchies, Keywords, Names, Options
 from rudsql.model.rollups import Stored
 from rudsql.queries import decomposition
-from rudsql.queries.classes import column_name, distinct_names
 from rudsql.queries.decomposition import Dimension, Select, Split
+from rudsql.queries.naming import column_name, distinct_names
 from rudsql.queries.single_rule import SingleRule
 from rudsql.queries.table import Table
 from rudsql.results.decompositions import DecomposeResult, refusal

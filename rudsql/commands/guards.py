@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, cast
 
 from rudsql.commands.schema import Schema, located, read_hierarchies
 from rudsql.engines.dialects import dialect_named
-from rudsql.errors import RudsqlError, unknown
+from rudsql.errors import RudsqlError
 from rudsql.model import documents
-from rudsql.model.columns import Sql, spelled
+from rudsql.model.columns import Sql, column_named
 from rudsql.model.documents import RulesFile, RuleSpec
 from rudsql.model.kinds import Referenced
 from rudsql.model.levels import Level, with_nesting, write_rule
@@ -137,15 +137,12 @@ def _reference(
     name = str(statement.table)
     is_file = is_data_file(unquote(name))
     relation = schema.source.lookup(folder / unquote(name) if is_file else schema.source.beside(name))
-    keys = [spelled(unquote(key), relation.columns) for key in statement.rhs]
-    for key in keys:
-        if key not in relation.columns:
-            raise unknown("column", key, relation.columns, f"of {name}")
-    columns = [relation.columns[key] for key in keys]
+    columns = [column_named(unquote(key), relation.columns, f"of {name}") for key in statement.rhs]
     other = Lookup(relation.name if is_file else name, relation, columns[0])
     ours = table.engine.describe(schema.table.select(lhs))
     rows = rows_of(other) or table.lookup_rows(other, columns)
-    return referencing(table, lhs, columns, ours, rows, f"{name}({write_side(map(quote, keys))})")
+    keys = write_side(quote(column.name) for column in columns)
+    return referencing(table, lhs, columns, ours, rows, f"{name}({keys})")
 
 
 def _level_meaning(level: Level) -> str:

@@ -8,8 +8,9 @@ from fractions import Fraction
 
 from sqlglot import exp
 
-from rudsql.errors import RudsqlError, unknown
-from rudsql.model.columns import Sql, spelled
+from rudsql.engines.templates import with_columns
+from rudsql.errors import RudsqlError
+from rudsql.model.columns import Sql, column_named
 from rudsql.model.constraints import ROWS, Constraint, Function, Moment, Operation, Tallied, Tally, Term
 from rudsql.queries.conditional import with_classes
 from rudsql.queries.single_rule import SingleRule
@@ -157,20 +158,12 @@ class Having:
         """SQL over one row of the source, with each column by its exact name."""
         if inner := tree.find(exp.AggFunc):
             raise RudsqlError(f"{self._place} cannot have {self._name(inner)} inside another aggregate.")
-        tree = exp.paren(tree)
-        for reference in list(tree.find_all(exp.Column)):
-            first, *fields = reference.parts
-            name = self._column_named(first.name)
-            self.read.add(name)
-            column = exp.column(exp.to_identifier(name, quoted=True), ALIAS)
-            reference.replace(exp.Dot.build([column, *fields]) if fields else column)
-        return self._table.dialect.render(tree)
+        return self._table.dialect.render(with_columns(exp.paren(tree), self._column))
 
-    def _column_named(self, name: str) -> str:
-        columns = self._table.columns
-        if (own := spelled(name, columns)) not in columns:
-            raise unknown("column", name, columns, f"in {self._place}")
-        return own
+    def _column(self, written: str) -> exp.Column:
+        name = column_named(written, self._table.columns, f"in {self._place}").name
+        self.read.add(name)
+        return exp.column(exp.to_identifier(name, quoted=True), ALIAS)
 
     def _name(self, tree: exp.Expr) -> str:
         """As the user would write it. Some engines would have FILTER spelled out as CASE."""

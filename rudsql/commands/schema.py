@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 
 from rudsql.engines.dialects import dialect_named
-from rudsql.errors import RudsqlError, unknown
+from rudsql.errors import RudsqlError
 from rudsql.model import documents
-from rudsql.model.columns import NUMBERS, TIMES, Column, Kind, Relation, spelled
+from rudsql.model.columns import NUMBERS, TIMES, Column, Kind, Relation, column_named, spelled
 from rudsql.model.documents import AttributeSpec, HierarchyFile
 from rudsql.model.hierarchy import declared_levels
 from rudsql.model.kinds import Near
@@ -71,9 +71,7 @@ class Schema:
         return replace(table, dialect=dialect, relation=Relation(rows, rows, table.columns))
 
     def column(self, name: str, place: str = "") -> Column:
-        if (name := spelled(name, self.table.columns)) not in self.table.columns:
-            raise unknown("column", name, self.table.columns, place)
-        return self.table.columns[name]
+        return column_named(name, self.table.columns, place)
 
     def level(self, text: str) -> Level:
         attribute, name = parse_level(text, self.table.columns)
@@ -196,6 +194,4 @@ class Schema:
         table, key = spec.lookup.table, spec.lookup.key
         relation = self.source.lookup(table)
         name = table if isinstance(table, str) else table.name if isinstance(table, Path) else "the lookup"
-        if (key := spelled(key, relation.columns)) not in relation.columns:
-            raise unknown("column", key, relation.columns, f"as the key of {name}")
-        return Lookup(name, relation, relation.columns[key])
+        return Lookup(name, relation, column_named(key, relation.columns, f"as the key of {name}"))

@@ -23,8 +23,8 @@ from rudsql.model.documents import AttributeSpec
 from rudsql.model.notation import flag
 from rudsql.model.options import FilePath, Keywords, Options, ReadOptions
 from rudsql.passwords import scrubbed, scrubbing_errors
-from rudsql.queries.classes import distinct_names
 from rudsql.queries.harmless import harmless
+from rudsql.queries.naming import distinct_names
 from rudsql.queries.table import Table
 from rudsql.results.files import TABLE_SUFFIXES, check_destination, write_text
 from rudsql.results.plans import Plan

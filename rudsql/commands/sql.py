@@ -14,9 +14,9 @@ from rudsql.model.columns import Relation, Sql
 from rudsql.model.kinds import RuleKind
 from rudsql.model.options import FilePath, Hierarchies, Keywords, Nulls
 from rudsql.model.rollups import Lookup
-from rudsql.queries.classes import distinct_names
+from rudsql.queries.naming import distinct_names
 from rudsql.queries.validation import validate
-from rudsql.queries.verdict import plain_name, verdict
+from rudsql.queries.verdict import portable_name, verdict
 from rudsql.results.dbt import DbtTest, DbtTests
 
 _MODEL = re.compile(r"\w[\w.-]*")
@@ -86,7 +86,7 @@ def _dbt_tests(schema: Schema, book: Rulebook, model: str) -> DbtTests:
 def _test_name(model: str, guard: Guard) -> str:
     """The same in every run, and short enough for PostgreSQL to store its failures under."""
     whole = f"{model} {guard.rule.text}"
-    return f"{plain_name(whole)}_{sha256(whole.encode()).hexdigest()[:6]}"
+    return f"{portable_name(whole)}_{sha256(whole.encode()).hexdigest()[:6]}"
 
 
 def _validate(schema: Schema, book: Rulebook, guards: list[Guard]) -> None:

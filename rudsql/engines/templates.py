@@ -1,6 +1,7 @@
 """Query shapes with `$holes`, from `sql/` or written in place, in any dialect."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -28,6 +29,18 @@ def template(shape: str, dialect: str) -> Template:
     tree = sqlglot.parse_one(Template(text).substitute(_AsNames()), read=WRITTEN_IN)
     translated = _keep_holes(tree).sql(dialect, pretty="\n" in text).replace("$", "$$")
     return Template(re.sub(r"__hole_(\w+?)__", r"${\1}", translated))
+
+
+def with_columns(tree: exp.Expr, column: Callable[[str], exp.Column]) -> exp.Expr:
+    """A user's expression is a shape too, whose holes are its columns. Fields of a struct stay."""
+
+    def filled(node: exp.Expr) -> exp.Expr:
+        if not isinstance(node, exp.Column):
+            return node
+        first, *fields = (part.copy() for part in node.parts)
+        return exp.Dot.build([column(first.name), *fields]) if fields else column(first.name)
+
+    return tree.transform(filled)
 
 
 class _AsNames(dict[str, str]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
-from rudsql.errors import RudsqlError
+from rudsql.errors import RudsqlError, unknown
 
 
 class Sql(str):
@@ -77,6 +77,13 @@ def spelled(name: str, names: Collection[str]) -> str:
         return name
     fitting = [each for each in names if _folded(each) == _folded(name)]
     return fitting[0] if len(fitting) == 1 else name
+
+
+def column_named(name: str, columns: Mapping[str, Column], place: str = "") -> Column:
+    """The column that a user means by `name`, in any case."""
+    if (name := spelled(name, columns)) not in columns:
+        raise unknown("column", name, columns, place)
+    return columns[name]
 
 
 def _folded(name: str) -> str:

@@ -9,7 +9,7 @@ from rudsql.errors import RudsqlError
 from rudsql.model.columns import FLOATS, NUMBERS, Column, Sql, twin
 from rudsql.model.levels import Level, with_nesting
 from rudsql.model.rollups import LookedUp, Stored
-from rudsql.queries.classes import WHOLE, column_name, distinct_names, in_lines
+from rudsql.queries.naming import WHOLE, column_name, distinct_names, in_lines
 from rudsql.queries.summaries import Summary
 from rudsql.queries.table import Table
 

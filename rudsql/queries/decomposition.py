@@ -9,7 +9,7 @@ from rudsql.model.levels import Level, with_nesting
 from rudsql.model.notation import unused_name
 from rudsql.model.plans import Part
 from rudsql.model.rollups import Stored
-from rudsql.queries.classes import column_name, distinct_names, in_lines
+from rudsql.queries.naming import column_name, distinct_names, in_lines
 from rudsql.queries.table import ALIAS, Table
 
 

@@ -7,11 +7,12 @@ from rudsql.model.columns import Column, Kind, Relation, Sql, twin
 from rudsql.model.levels import Level, with_nesting, write_rule
 from rudsql.model.measures import Score
 from rudsql.model.notation import unused_name
-from rudsql.queries.classes import ANSWER, WHOLE, Classes, distinct_names
+from rudsql.queries.naming import WHOLE, distinct_names, in_lines
 from rudsql.queries.table import Table
 
 Side = Sequence[Level]
-_STEP, _CLASS_ROWS, _AGREEING_ROWS, _POSITION = map(Sql, ("step", "n_g", "n_gh", "scan_order"))
+_ANSWER, _STEP, _POSITION = map(Sql, ("answer", "step", "scan_order"))
+_CLASS_ROWS, _AGREEING_ROWS = Sql("n_g"), Sql("n_gh")
 
 
 def hold_out(table: Table, levels: Sequence[Level]) -> tuple[Table, Table]:
@@ -47,7 +48,7 @@ class Guesser:
         statement = self._dialect.sql(
             "queries/scores.sql",
             guesses=self._guesses(table, {truth: table.value(self._target)}),
-            is_right=self._dialect.spell("same", x=ANSWER, y=truth),
+            is_right=self._dialect.spell("same", x=_ANSWER, y=truth),
         )
         by_step = {step: Score(int(rows), int(right)) for step, rows, right in table.engine.rows(statement)}
         return [by_step.get(step, Score()) for step in range(len(self._chain))]
@@ -58,7 +59,7 @@ class Guesser:
         name, given = target.name, table.carried()
         carried = dict(zip(numbered("column", len(given)), given.values(), strict=True))
         values = dict(zip(given, qualified("guesses", carried), strict=True))
-        guess, step, *sizes = qualified("guesses", [ANSWER, _STEP, _CLASS_ROWS, _AGREEING_ROWS])
+        guess, step, *sizes = qualified("guesses", [_ANSWER, _STEP, _CLASS_ROWS, _AGREEING_ROWS])
         texts = [dialect.literal(write_rule(lhs, [self._target])) for lhs in self._chain]
         rule = _first_of([Sql(f"{step} = {number}") for number in range(len(texts))], texts)
         shape = "CASE WHEN $given IS NULL THEN $value END"
@@ -84,10 +85,10 @@ class Guesser:
         levels = with_nesting(level for lhs in self._chain for level in lhs)
         ours = dict(zip(levels, qualified("asked", numbered("level", len(levels))), strict=True))
         asked = table.select(levels, aliased([Sql("0"), *carried.values()], [WHOLE, *carried]))
-        source, fetched = Sql(f"{asked} AS asked"), [ANSWER, _CLASS_ROWS, _AGREEING_ROWS]
+        source, fetched = Sql(f"{asked} AS asked"), [_ANSWER, _CLASS_ROWS, _AGREEING_ROWS]
         rules = numbered("rule", len(self._chain))
         for alias, lhs in zip(rules, self._chain, strict=True):
-            classes = Classes(self._known, lhs, self._target)
+            classes = _Classes(self._known, lhs, self._target)
             keys = [ours[level] for level in classes.levels] or qualified("asked", [WHOLE])
             same = (
                 Sql(f"{x} = {y}") if key in classes.own_keys else self._dialect.spell("same", x=x, y=y)
@@ -104,6 +105,29 @@ class Guesser:
         ]
         items = aliased(values, [*carried, *fetched, _STEP])
         return self._dialect.sql("(SELECT $items FROM $source)", items=items, source=source)
+
+
+class _Classes:
+    """`rows` has the left side as `keys`, and the target as `_ANSWER`."""
+
+    def __init__(self, table: Table, lhs: Sequence[Level], target: Level) -> None:
+        self.dialect, self.levels = table.dialect, with_nesting(lhs)
+        self.keys = numbered("level", len(self.levels)) or [WHOLE]
+        # A NULL in one of these puts a row in no class. In a nested level's parent, it is a value.
+        self.own_keys = self.keys[: len(lhs) or 1]
+        values = [table.value(level) for level in self.levels] or [Sql("0")]
+        self.rows = self.dialect.sql(
+            "(\n  SELECT\n    $items\n  FROM $source\n)",
+            items=in_lines(aliased([*values, table.value(target)], [*self.keys, _ANSWER]), depth=2),
+            source=table.source([*self.levels, target]),
+        )
+
+    def commonest(self, shown: Sequence[Sql]) -> Sql:
+        """`shown` may read the keys, `answer`, `n_gh` and `n_g` of the table `ranked`."""
+        group = self.dialect.window_keys(self.keys)
+        return self.dialect.sql(
+            "queries/commonest.sql", rows=self.rows, left=self.keys, group=group, shown=in_lines(shown)
+        )
 
 
 def _first_of(conditions: Sequence[Sql], values: Sequence[Sql]) -> Sql:

@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 
 from sqlglot import exp
 
-from rudsql.errors import RudsqlError, unknown
-from rudsql.model.columns import Column, Sql, spelled
+from rudsql.engines.templates import with_columns
+from rudsql.errors import RudsqlError
+from rudsql.model.columns import Column, Sql, column_named
 from rudsql.queries.table import Table
 
 _NAMED = re.compile(r'(?is)(.*\S)\s+AS\s+(?:(\w+)|"((?:[^"]|"")+)"|`([^`]+)`)\s*')
@@ -35,11 +36,9 @@ class Summary(NamedTuple):
         columns = {}
         for reference in tree.find_all(exp.Column):
             written = reference.parts[0].name
-            if (name := spelled(written, table.columns)) not in table.columns:
-                raise unknown("column", written, table.columns, "in --measure")
+            columns[written] = column_named(written, table.columns, "in --measure")
             if not reference.find_ancestor(*_AGGREGATES):
-                raise RudsqlError(f"--measure {text!r} reads {name} outside an aggregate such as sum().")
-            columns[written] = table.columns[name]
+                raise RudsqlError(f"--measure {text!r} reads {written} outside an aggregate such as sum().")
         if not tree.find(*_AGGREGATES):
             raise RudsqlError(f"--measure takes an aggregate, such as sum(sales), not {text!r}.")
         alias = named and (named[2] or named[4] or named[3].replace('""', '"'))
@@ -65,12 +64,4 @@ class Summary(NamedTuple):
 
     def reading(self, value: Callable[[Column], Sql]) -> exp.Expr:
         """With other SQL in place of each column."""
-
-        def replaced(node: exp.Expr) -> exp.Expr:
-            if not isinstance(node, exp.Column):
-                return node
-            first, *fields = (part.copy() for part in node.parts)
-            column = exp.column(exp.var(value(self.columns[first.name])))
-            return exp.Dot.build([column, *fields]) if fields else column
-
-        return self.tree.transform(replaced)
+        return with_columns(self.tree, lambda written: exp.column(exp.var(value(self.columns[written]))))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from rudsql.engines.dialect import Dialect, aliased, qualified
 from rudsql.model.columns import Sql
 from rudsql.model.limits import DEVIATIONS, NO_ROWS, SKEW_ROWS, Limits, with_slack
-from rudsql.queries.classes import column_name, distinct_names
+from rudsql.queries.naming import column_name, distinct_names
 from rudsql.queries.single_rule import SingleRule
 from rudsql.queries.table import Table
 
@@ -22,7 +22,12 @@ def verdict(rule: SingleRule, limits: Limits, batch: Table) -> Sql:
     ]
     groups = map(table.restored, rule.lhs, qualified("broken", rule.left))
     values = [Sql("verdict.reason"), Sql("broken.n_g"), Sql("broken.strays"), *groups]
-    names = ["failed", "group_rows", "violating_rows", *(plain_name(column_name(each)) for each in rule.lhs)]
+    names = [
+        "failed",
+        "group_rows",
+        "violating_rows",
+        *(portable_name(column_name(each)) for each in rule.lhs),
+    ]
     shown = aliased(values, map(dialect.identifier, distinct_names(names)))
     problem = Sql(f"CASE{''.join(cases)}\n    END")
     return dialect.finished(
@@ -30,10 +35,10 @@ def verdict(rule: SingleRule, limits: Limits, batch: Table) -> Sql:
     )
 
 
-def plain_name(text: str) -> str:
+def portable_name(text: str) -> str:
     """A name that every engine can store, and every file system.
 
-    >>> plain_name("Phone No. {{ x }}"), plain_name("2024")
+    >>> portable_name("Phone No. {{ x }}"), portable_name("2024")
     ('phone_no_x', 'c_2024')
     """
     name = "_".join(re.findall("[a-z0-9]+", text.lower()))

@@ -29,8 +29,6 @@ _MEANINGS = {
     "rows_after": "Less those of the segments above it",
 }
 _PARTS = Part._fields
-_BARS = "display:grid;grid-template-columns:fit-content(40%) 1fr auto;gap:.4rem 1rem;margin-top:.7rem"
-_BAR = "min-width:1px;height:1rem;align-self:center;print-color-adjust:exact"
 
 
 class Segment(Struct, frozen=True):
@@ -187,18 +185,18 @@ class Explanation(Result):
 
         def bar(name: str, start: float, step: float, colour: str) -> str:
             left, width = (min(start, start + step) - low) / span, abs(step) / span
-            figure = self._figure("change", step)
+            style = f"margin-left:{left:.1%};width:{width:.1%};background:var({colour})"
             return (
                 f"<span>{escape(unambiguous(name))}</span>"
-                f'<span style="{_BAR};margin-left:{left:.1%};width:{width:.1%};background:var({colour})">'
-                f'</span><span style="text-align:right;white-space:nowrap">{figure}</span>'
+                f'<span class="step" style="{style}"></span>'
+                f'<span class="amount">{self._figure("change", step)}</span>'
             )
 
         bars = [
             bar(self._name(each), start, each.contribution, "--blue" if each.contribution > 0 else "--orange")
             for each, start in zip(steps, ends, strict=False)
         ]
-        markup = f'<div style="{_BARS}">{"".join(bars)}{bar("in all", 0, self.change, "--faint")}</div>'
+        markup = f'<div class="waterfall">{"".join(bars)}{bar("in all", 0, self.change, "--faint")}</div>'
         return Chart("How the change adds up", "Each bar starts where the one above it ends.", markup)
 
 

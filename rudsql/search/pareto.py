@@ -296,7 +296,7 @@ class ParetoSearch:
         self._measure_early()
 
     def _measure_early(self) -> None:
-        """Most points leave the front again, so their measures wait, unless a limit may stop all statements."""
+        """Most points leave the front again, so their measures wait, unless a limit may cut them off."""
         engine = self.counts.engine
         can_wait = engine.capabilities.is_embedded and not engine.options.timeout
         # A point that hides nothing may end the walk.
