@@ -77,6 +77,11 @@ def test_front_and_choice_equal_brute_force(seed, monkeypatch):
         assert (result.choice and result.choice.groups) == min(good, default=None)
 
 
+def test_the_query_of_the_choice_is_saved_alone(tmp_path):
+    weather(max_rmse=2.2, output=tmp_path / "3h.sql")
+    assert len(duckdb.sql((tmp_path / "3h.sql").read_text()).fetchall()) == 2908
+
+
 def test_the_weather_front_and_its_aggregate_table(tmp_path):
     result = weather(max_rmse=2.2, materialize=tmp_path / "3h.parquet")
     front = {each.lhs: (each.groups, round(each.rmse, 2)) for each in result.front}
@@ -170,6 +175,8 @@ def test_a_search_that_is_stopped_keeps_what_it_found():
         ({"target": "x", "max_rmse": -1}, "0 or more"),
         ({"target": "huge"}, "too large to square"),
         ({"target": "x", "materialize": "out.csv"}, "needs a choice"),
+        ({"target": "x", "output": "out.sql"}, "needs a choice"),
+        ({"target": "x", "output": "out.sql", "max_rmse": 0}, "No roll-up that was tried meets"),
         (
             {"target": "x", "materialize": "out.csv", "max_rmse": 0},
             "No roll-up that was tried meets --max-rmse 0",

@@ -52,7 +52,7 @@ def reduce(
     """Show how far the table can be rolled up, and what that hides.
 
     It lists the roll-ups that hide least of the targets for the rows that they keep. Given a limit,
-    it picks one and prints the query for its aggregate table.
+    it picks one and prints the query for its aggregate table. --output table.sql saves that query.
     """
 
 

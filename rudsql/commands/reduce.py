@@ -17,13 +17,12 @@ from rudsql.model.notation import parse_list
 from rudsql.model.options import FilePath, Hierarchies, Keywords, Names, Options
 from rudsql.queries.aggregate import AggregateTable, check_summary, number, numeric_column
 from rudsql.queries.summaries import Summary
-from rudsql.results.reductions import Hidden, ReduceResult, Reduction
+from rudsql.results.reductions import LIMITS, Hidden, ReduceResult, Reduction
 from rudsql.rows.writer import Rows
 from rudsql.search.pareto import ParetoSearch, Point, Target, front
 from rudsql.search.state import MAX_CANDIDATES
 
 Limits = Share | Sequence[str] | Mapping[str, Share]  # a bare one, texts like `temp=2`, or one by target
-_LIMITS = "--max-rmse, --min-confidence or --max-rows"
 
 
 @command
@@ -53,7 +52,7 @@ def reduce(
     """
     chooses = any(limit not in (None, [], (), {}) for limit in (max_rmse, min_confidence, max_rows))
     if materialize and not chooses:
-        raise RudsqlError(f"--materialize needs a choice: give {_LIMITS}.")
+        raise RudsqlError(f"--materialize needs a choice: give {LIMITS}.")
     options = Options.of(keywords)
 
     with open_table(source, options, read_hierarchies(hierarchies), keeps_text=bool(materialize)) as schema:
@@ -68,7 +67,7 @@ def reduce(
         required, summaries = _required(schema, require, rhs, exclude), _summaries(schema, measure)
         summed = [] if columns else [column for each in summaries for column in each.columns.values()]
         if summaries and not chooses and all(schema.overlaps(each.name, rhs) for each in summed):
-            raise RudsqlError(f"--measure does nothing without a choice: give {_LIMITS}.")
+            raise RudsqlError(f"--measure does nothing without a choice: give {LIMITS}.")
         left = schema.left_levels(columns, exclude, flat=flat, apart_from=rhs)
         left = [level for level in left if level.rollup.column not in summed]
         left = list(dict.fromkeys([*left, *required]))

@@ -39,7 +39,7 @@ _OUTPUT_SUFFIXES = {  # none means any
     "sql": (),
     "check": (*TABLE_SUFFIXES, ".txt", ".xml"),
     **dict.fromkeys(("mine", "borders", "profile"), (*TABLE_SUFFIXES, ".txt", ".yaml", ".yml")),
-    "decompose": (*TABLE_SUFFIXES, ".txt", ".sql"),
+    **dict.fromkeys(("decompose", "reduce"), (*TABLE_SUFFIXES, ".txt", ".sql")),
     "predict": TABLE_SUFFIXES,
 }
 P = ParamSpec("P")

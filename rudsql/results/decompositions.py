@@ -1,15 +1,12 @@
 """The result of `decompose`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rudsql.model.measures import Offenders, Rule
 from rudsql.model.notation import write_side
-from rudsql.model.options import FilePath
 from rudsql.model.plans import Part
 from rudsql.results.examples import listed
-from rudsql.results.files import write_text
 from rudsql.results.headings import Heading
 from rudsql.results.result import Result
 from rudsql.results.values import counted, percent
@@ -66,12 +63,9 @@ class DecomposeResult(Result):
             "sql": self.sql,
         }
 
-    def _write(self, path: FilePath) -> None:
-        """Also takes `.sql`, for the script alone."""
-        if Path(path).suffix.lower() == ".sql":
-            write_text(self.sql, path)
-        else:
-            super()._write(path)
+    def render(self, format: str) -> bytes:
+        """Also takes `sql`, for the script alone."""
+        return self.sql.encode() if format == "sql" else super().render(format)
 
     def views(self) -> list[View]:
         rows = counted(self.rows, "row")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import log
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rudsql.errors import LimitReached, RudsqlError
 from rudsql.model.measures import Rule
 from rudsql.model.notation import flag
 from rudsql.results.headings import CONFIDENCE, GROUPS, NO_ATTRIBUTE, Heading
@@ -16,6 +17,7 @@ from rudsql.results.views import Page, View
 if TYPE_CHECKING:
     import pyarrow as pa
 
+LIMITS = "--max-rmse, --min-confidence or --max-rows"
 _SHOWN = 24  # roll-ups in a table for people
 _SMALLER = Heading("smaller", "Rows of the source for each group")
 _RMSE = Heading("RMSE", "The root of the mean squared distance of values from their group's mean")
@@ -102,6 +104,18 @@ class ReduceResult(Result):
             "front": self.records(),
             "choice": self.choice and self.choice.to_dict(),
         }
+
+    def render(self, format: str) -> bytes:
+        """Also takes `sql`, for the choice's query alone."""
+        if format != "sql":
+            return super().render(format)
+        if self.choice:
+            return f"{self.choice.sql};\n".encode()
+        if self.stopped:
+            raise LimitReached(f"{self.stopped} There is no choice whose query could be saved.")
+        raise RudsqlError(
+            self.why_no_choice() if self._limits() else f"A query needs a choice: give {LIMITS}."
+        )
 
     def views(self, most: int | None = _SHOWN) -> list[View]:
         """A front of over `most` roll-ups is thinned."""
