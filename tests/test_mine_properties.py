@@ -1,8 +1,11 @@
 """`mine` against a brute force over all pairs of rows and all genschemes."""
 
+import math
 import random
 from dataclasses import replace
+from datetime import datetime, timedelta
 
+import pyarrow as pa
 import pytest
 
 import rudsql
@@ -32,7 +35,7 @@ def test_fragments_give_the_same_rules(seed):
 @pytest.mark.parametrize("seed", range(200, 220))
 def test_the_plans_for_large_tables_give_the_same_rules(seed, monkeypatch):
     """Dropped levels, a forecast and many unions, all on a table that a brute force can check."""
-    for name in ("FEW_VALUES", "CHEAP_KEYS", "WORTH_PLANNING", "PLANNING", "FORECAST_ROWS"):
+    for name in ("FEW_VALUES", "MANY_VALUES", "CHEAP_KEYS", "WORTH_PLANNING", "PLANNING", "FORECAST_ROWS"):
         monkeypatch.setattr(costs, name, 0)
     monkeypatch.setattr(costs, "ENTROPY_ROWS", 8)
     monkeypatch.setattr(costs, "SAMPLE_ROWS", 12)
@@ -73,3 +76,29 @@ def test_all_targets_in_one_run_equal_one_run_each(seed):
         assert_same_rules(
             [rule for rule in rules if rule.rhs == (target,)], case.rules([target], **thresholds)
         )
+
+
+@pytest.mark.parametrize("nulls", ["distinct", "equal"])
+def test_coarse_levels_that_are_ranked_apart_give_the_same_rules(nulls, monkeypatch, caplog):
+    rng, start = random.Random(3), datetime(2023, 12, 20)
+    times = [start + timedelta(seconds=rng.randrange(2_000_000)) for _ in range(600)]
+    prices = [rng.uniform(-30, 30) for _ in range(600)]
+    table = pa.table(
+        {
+            "at": [*times, None, None, times[0], times[1]],
+            "price": [*prices, None, -0.0, math.nan, math.nan],
+            "sold": [rng.random() < 0.3 for _ in range(604)],
+        }
+    )
+    levels = {"at": {"levels": ["hour", "day", "week", "month", "weekday"]}, "price": {"levels": [1, 10]}}
+    question = {"target": "sold", "min_support": 0, "min_confidence": 0, "nulls": nulls}
+
+    def measured():
+        rules = rudsql.mine(table, hierarchies={"attributes": levels}, **question).rules
+        return {rule.lhs: rule.to_dict() for rule in rules}
+
+    together = measured()
+    monkeypatch.setattr(costs, "MANY_VALUES", 0)
+    with caplog.at_level("DEBUG", "rudsql"):
+        assert measured() == together
+    assert caplog.text.count("AS coarse") == 2

@@ -41,6 +41,7 @@ CONCAVITY = 0.6  # fields are correlated, so each one adds less than the last
 # Mapping tables, in distinct values.
 FEW_VALUES = 1000  # ranking so few costs less than asking first which levels to drop
 CHEAP_KEYS = 20_000  # looking a value up among so many costs less than working out its levels
+MANY_VALUES = 100_000  # from so many, it pays to rank the coarse levels apart
 
 # The cut.
 UNGROUPED_ROWS = 200_000  # from so many cells, a sample tells first whether grouping them pays

@@ -12,7 +12,7 @@ from rudsql.cuboids.aggregates import ONE, Aggregate
 from rudsql.cuboids.codebook import Codebook, MappingTable
 from rudsql.cuboids.layout import Neighbours
 from rudsql.engines.base import Row
-from rudsql.engines.dialect import aliased, numbered, subquery
+from rudsql.engines.dialect import aliased, all_of, left_join, numbered, subquery
 from rudsql.model.bits import image, members, union
 from rudsql.model.columns import Relation, Sql
 from rudsql.model.kinds import Near
@@ -23,6 +23,13 @@ from rudsql.model.rollups import Rollup, Stored, rolls_up
 from rudsql.queries.table import ALIAS, Table
 from rudsql.queries.validation import validate_edges
 from rudsql.queries.windows import swept, upper_edge
+
+_ESTIMATE = "APPROX_COUNT_DISTINCT($x)"
+
+
+def _deciding(levels: Sequence[Level]) -> list[Level]:
+    """The levels that all others are functions of, whatever the data."""
+    return [level for level in levels if not any(rolls_up(other.rollup, level.rollup) for other in levels)]
 
 
 @dataclass(eq=False)
@@ -42,11 +49,7 @@ class _Attribute:
 
     @property
     def keys(self) -> list[Level]:
-        """The levels that all others are functions of, whatever the data."""
-        levels = self.all_levels
-        return [
-            level for level in levels if not any(rolls_up(other.rollup, level.rollup) for other in levels)
-        ]
+        return _deciding(self.all_levels)
 
     @property
     def witnesses(self) -> list[Rollup]:
@@ -131,8 +134,7 @@ class RuleCodebook(Codebook):
             for column in {key.rollup.column for key in attribute.keys if not isinstance(key.rollup, Stored)}
         ]
         if computed and self.engine.capabilities.estimates_distinct:
-            shape = "APPROX_COUNT_DISTINCT($x)"
-            counts = [self.dialect.sql(shape, x=self.table.raw(column)) for _, column in computed]
+            counts = [self.dialect.sql(_ESTIMATE, x=self.table.raw(column)) for _, column in computed]
             for (attribute, column), values in zip(computed, self.table.totals(counts), strict=True):
                 attribute.extra_keys = (Level.own(column),) if values <= costs.CHEAP_KEYS else ()
                 self._kinds[Level.own(column)] = column.kind
@@ -242,7 +244,7 @@ class RuleCodebook(Codebook):
         }
         codes, sizes = [], []
         for position, level in attribute.levels.items():
-            parents = [attribute.levels[parent] for parent in members(self.lattice.above[position])]
+            parents = _deciding([attribute.levels[each] for each in members(self.lattice.above[position])])
             siblings = [*(self.matched(parent, names[parent]) for parent in parents), flags[level]]
             codes.append(dialect.sql("codebook/code.sql", siblings=siblings, level=names[level]))
             if self._min_pairs and self._has_few(attribute):
@@ -250,18 +252,44 @@ class RuleCodebook(Codebook):
                 sizes.append(dialect.spell("class_size", siblings=siblings, level=own))
         for witness in attribute.witnesses:
             codes.append(next(flags[level] for level in levels if level.null_witness == witness))
+        rows = self.table.select(
+            levels, [Sql(f"{ALIAS}.{self._weight} AS weight")], rows=values or attribute.values
+        )
+        leveled, codes = self._with_coarse_apart(attribute, rows, codes)
         mapping = dialect.sql(
             "codebook/mapping.sql",
             codes=aliased(codes, numbered("code", len(codes))) + aliased(sizes, numbered("size", len(sizes))),
-            levels=self.table.select(
-                levels, [Sql(f"{ALIAS}.{self._weight} AS weight")], rows=values or attribute.values
-            ),
+            leveled=leveled,
         )
         if not (near := attribute.near):
             return mapping
         edges = names[near], upper_edge(dialect, near, names[near])
         windows = swept(dialect, subquery(mapping), [flags[near]], *edges, n_window=ONE)
         return dialect.sql("codebook/neighbours.sql", windows=windows)
+
+    def _with_coarse_apart(self, attribute: _Attribute, rows: Sql, codes: list[Sql]) -> tuple[Sql, list[Sql]]:
+        """`rows` as `leveled`, joined to the ranks of its coarse levels, and the codes that read those."""
+        leveled, dialect = Sql(f"{rows} AS leveled"), self.dialect
+        if not (coarse := self._coarse(attribute)):
+            return leveled, codes
+        names = [Sql(f"level{at}") for at in coarse]
+        ours = [self.matched(attribute.all_levels[at], name) for at, name in zip(coarse, names, strict=True)]
+        theirs, ranks = numbered("value", len(coarse)), {at: Sql(f"rank{at}") for at in coarse}
+        shown = aliased([*ours, *(codes[at] for at in coarse)], [*theirs, *ranks.values()])
+        ranked = dialect.sql("codebook/coarse_codes.sql", shown=shown, coarse=names, levels=rows)
+        same = all_of(dialect.spell("same", x=x, y=y) for x, y in zip(ours, theirs, strict=True))
+        joined = left_join(leveled, subquery(ranked), "coarse", same)
+        return joined, [ranks.get(at, code) for at, code in enumerate(codes)]
+
+    def _coarse(self, attribute: _Attribute) -> list[int]:
+        """Among its levels, the places of those that have far fewer values than it, as their parents do."""
+        size, levels = attribute.size or 0, [*attribute.levels.values()]
+        if size < costs.MANY_VALUES or len(levels) < 2 or not self.engine.capabilities.estimates_distinct:
+            return []
+        counts = [self.dialect.sql(_ESTIMATE, x=self.table.value(level)) for level in levels]
+        estimates = zip(attribute.levels, self._as_table(attribute).totals(counts, levels), strict=True)
+        fine = union(1 << position for position, values in estimates if values * costs.MIN_SHRINK > size)
+        return [at for at, each in enumerate(attribute.levels) if not self.lattice.genscheme_at(each) & fine]
 
     def _measure(self, tables: dict[_Attribute, Sql]) -> None:
         dialect, statements = self.dialect, []
