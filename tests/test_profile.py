@@ -186,3 +186,14 @@ def test_refusals_name_their_cause(files, tmp_path):
         rudsql.profile(files[0], tmp_path / "shop.duckdb")
     with pytest.raises(RudsqlError, match="which is a frame"):
         rudsql.profile(files[0], shops.table(shops.stores()), output=tmp_path / "rules.yaml")
+
+
+def test_a_wide_table_with_a_constant_is_profiled_and_split():
+    """Over 32 columns are encoded from a copy, which must keep those that need no code."""
+    rng = random.Random(0)
+    shop = [rng.randrange(200) for _ in range(20_000)]
+    noise = {f"n{number}": [rng.randrange(9) for _ in shop] for number in range(34)}
+    table = pa.table({"year": [2013] * len(shop), "shop": shop, "city": [each % 7 for each in shop], **noise})
+    [found] = rudsql.profile(table).tables
+    assert [(rule.lhs, rule.rhs) for rule in found.rules] == [(("shop",), ("city",))]
+    assert [(rule.lhs, rule.rhs) for rule in rudsql.decompose(table).rules] == [(("shop",), ("city",))]

@@ -180,7 +180,7 @@ class Codebook:
 
     def _encode_in_parts(self, mappings: Sequence[MappingTable]) -> Sql:
         """Planning is quadratic in the joins. So each part has a few, and they meet on a copy's row ids."""
-        self._copy_source(key for mapping in mappings for key in mapping.keys)
+        self._copy_source([*self.coded_levels, *(key for mapping in mappings for key in mapping.keys)])
         able = self.engine.capabilities
         number, size = Sql(f"{ALIAS}.{able.row_id} AS number"), able.most_joins // 2
         selects = [
