@@ -97,7 +97,7 @@ def test_a_warning_is_shown_and_stops_nothing():
     result.raise_for_failure()
     assert (result.exit_code, result.to_dict()["checks"][0]["passed"]) == (0, False)
     assert "Warning: k -> v is broken by 100 rows" in str(result)
-    assert 'class="verdict warn"' in Path("page.html").read_text()
+    assert 'class="badge warn"' in Path("page.html").read_text()
 
 
 def test_a_failure_reaches_python_and_junit_with_its_offenders():

@@ -334,7 +334,7 @@ def test_no_rows(report, job):
 
 def test_any_result_has_a_page(report):
     page = report(result := rudsql.decompose(pa.table({"k": [1, 1], "x": [2, 2]}), "k -> x"))
-    assert page.locator("h1").inner_text().startswith("k -> x holds")
+    assert page.locator("h1").inner_text() == "The tables behind source_joined"
     assert page.locator("pre").text_content() == result.sql
 
 

@@ -18,6 +18,8 @@ from rudsql.cuboids.steps import Steps
 from rudsql.engines.dialect import aliased, numbered, qualified, subquery, union_all
 from rudsql.model.columns import Sql
 
+_MOST_CTES = 100  # each one adds to the depth of the statement, which DuckDB limits
+
 Select = Callable[[Steps, list[int]], Sql]
 """What to do with the cells of some cuboids, which the caller has numbered."""
 
@@ -72,6 +74,7 @@ class Regrouping:
     def _place(self, cells: Sql, cuboid: Cuboid, *, is_grouped: bool = True) -> None:
         made = fmean(each.cells for each in cuboid.children or [cuboid])
         is_large = cuboid.cells + costs.NEW_CELL * made >= self._able.branch_cells
+        is_large = is_large and len(self._named) < _MOST_CTES
         if is_large and is_grouped and cells not in self._named:
             self._named[name := Sql(f"cuboid{next(self._numbers)}")] = cells
             cells = name

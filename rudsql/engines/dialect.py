@@ -14,6 +14,8 @@ from rudsql.engines.templates import SORTED, template
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import ENDLESS, Column, Kind, Sql
 
+_UNIONS_IN_A_ROW = 64
+
 Hole: TypeAlias = "Sql | exp.Expr | int | Sequence[Hole]"
 
 # What engines spell differently. A dialect's `native` entry replaces the translation of one of these.
@@ -253,7 +255,14 @@ def subquery(select: Sql) -> Sql:
 
 
 def union_all(relations: Iterable[Sql]) -> Sql:
-    return subquery(Sql(" UNION ALL ".join(f"SELECT * FROM {each} AS part" for each in relations)))
+    """Many are nested, as engines limit the depth of a statement and each UNION adds one to it."""
+    parts = list(relations)
+    if len(parts) > _UNIONS_IN_A_ROW:
+        return union_all(
+            union_all(parts[start : start + _UNIONS_IN_A_ROW])
+            for start in range(0, len(parts), _UNIONS_IN_A_ROW)
+        )
+    return subquery(Sql(" UNION ALL ".join(f"SELECT * FROM {each} AS part" for each in parts)))
 
 
 def all_of(conditions: Iterable[Sql]) -> Sql:
