@@ -48,8 +48,8 @@ UNGROUPED_ROWS = 200_000  # from so many cells, a sample tells first whether gro
 WORTH_GROUPING = 0.9  # the share of the rows that may remain
 
 # A pivot of the right side.
-PIVOT_BITS = 4  # of a right side whose classes are worth listing
-PIVOT_LANES = 8  # unpacking more classes costs what it saves
+PIVOT_BITS = 7  # of a right side whose classes are worth listing
+PIVOT_WEIGHTS = 3  # to sum more for each cell costs what it saves
 
 # Projections of the border search, in rows.
 LARGE_PROJECTION = 1_000_000  # times words; the halves of a larger one are searched apart, as views

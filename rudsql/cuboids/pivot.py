@@ -44,11 +44,8 @@ class Pivot(NamedTuple):
                     weight, shift = weight + 1, 0
                 lanes.append(Lane(key, weight, shift, rows.bit_length()))
                 shift += rows.bit_length()
-        return (
-            cls(table.engine.dialect, right, right_flags, lanes)
-            if 0 < len(lanes) <= costs.PIVOT_LANES
-            else None
-        )
+        pays = lanes and weight < costs.PIVOT_WEIGHTS
+        return cls(table.engine.dialect, right, right_flags, lanes) if pays else None
 
     @property
     def weights(self) -> list[Aggregate]:
@@ -84,5 +81,6 @@ class Pivot(NamedTuple):
             squares=total(f"{count} * {count}" for count in counts),
             counts=counts,
             unpacked=aliased(unpacked, counts),
+            weights=names(self.weights),
             is_covered=is_covered,
         )

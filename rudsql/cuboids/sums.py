@@ -5,6 +5,7 @@ from functools import cache, partial
 from math import ceil
 
 from rudsql.cuboids import costs
+from rudsql.cuboids.aggregates import ONE
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.cube import Question
 from rudsql.cuboids.layout import Histogram as Histogram
@@ -54,7 +55,9 @@ class Sums(OfHistograms):
         return self.over(Regrouping(table, tree, pivot=pivot), numbered, partial(self.select, pivot=pivot))
 
     def select(self, steps: Steps, requests: Sequence[Histogram], pivot: Pivot | None = None) -> Sql:
-        return self._sums(steps.dialect, self._classes(steps, requests, pivot))
+        return self._sums(
+            steps.dialect, self._classes(steps, requests, pivot), Sql("times") if pivot else ONE
+        )
 
     def _pivot_for(self, table: CodedTable, requests: Sequence[Histogram]) -> Pivot | None:
         """A pivot serves requests on one right side, and bounds among the same rows."""
@@ -81,9 +84,11 @@ class Sums(OfHistograms):
             wide=wide,
         )
 
-    def _sums(self, dialect: Dialect, classes: Sql) -> Sql:
+    def _sums(self, dialect: Dialect, classes: Sql, times: Sql = ONE) -> Sql:
         wide = dialect.spell(self._count_type)
-        return dialect.sql("rules/sums.sql", classes=subquery(classes), scale=self.scale, wide=wide)
+        return dialect.sql(
+            "rules/sums.sql", classes=subquery(classes), times=times, scale=self.scale, wide=wide
+        )
 
     def _in_fragments(
         self, table: CodedTable, tree: Cuboid, requests: Mapping[int, Histogram], most: int

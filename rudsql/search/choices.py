@@ -1,6 +1,7 @@
 """The ways in which exploring may use each attribute: at one level, or at two that cut across each other."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import combinations, islice
 
 from rudsql.cuboids.rules import RuleCounts
@@ -27,6 +28,7 @@ class Choices:
         ]
         self._find_equivalents()
         self._add_crossed_levels()
+        self._next_coarser = cache(self._nearest_above)
         self._by_attribute: dict[int, list[Genscheme]] = {}
         for choice in self._useful:
             self._by_attribute.setdefault(self._lattice.span(choice), []).append(choice)
@@ -52,9 +54,11 @@ class Choices:
     def parents(self, lhs: Genscheme) -> Iterator[Genscheme]:
         """The left side with one attribute dropped, or at its next coarser choice."""
         for attribute in self._lattice.attributes_of(lhs):
-            coarser = [each for each in self.of(attribute) if each != lhs & attribute and not each & ~lhs]
-            nearest = [each for each in coarser if not any(is_strict_part(each, other) for other in coarser)]
-            yield from (lhs & ~attribute | each for each in (TOP, *nearest))
+            yield from (lhs & ~attribute | each for each in (TOP, *self._next_coarser(lhs & attribute)))
+
+    def _nearest_above(self, choice: Genscheme) -> list[Genscheme]:
+        coarser = [each for each in self.of(self._lattice.span(choice)) if is_strict_part(each, choice)]
+        return [each for each in coarser if not any(is_strict_part(each, other) for other in coarser)]
 
     def _measured(self, genschemes: list[Genscheme]) -> dict[Genscheme, Measures]:
         return dict(zip(genschemes, self._counts.count([(each, TOP) for each in genschemes]), strict=True))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
-from itertools import combinations, islice, product
-from math import sqrt
+from itertools import combinations, filterfalse, islice, product
+from math import prod, sqrt
 
 from rudsql.cuboids import costs
 from rudsql.cuboids.pair_sample import PairSample
@@ -48,10 +48,9 @@ class Guide:
             self._board.state.counts.engine.report(f"Trying {size} attributes")
             if not self._count_until_supported(self._extensions(size)):
                 return
+            leading = 0 if size == max_attributes else self._leaders  # the next size grows from these
             for _ in range(costs.TUNING_ROUNDS):
-                leaders = [
-                    rule for rules in self._by_target(size).values() for rule in rules[: self._leaders]
-                ]
+                leaders = [rule for rules in self._by_target(size).values() for rule in rules[:leading]]
                 self._count_until_supported(
                     variations(self._board, [*listed(self._board, 2 * self._top), *leaders])
                 )
@@ -101,8 +100,8 @@ class Guide:
             joined = dict.fromkeys(base | other for (_, base), (_, other) in ranked if not span(base) & other)
             yield from ((lhs, target) for lhs in islice(joined, self._quota))
 
-    def _pairs_of_choices(self, targets: Sequence[Genscheme]) -> Iterable[Candidate]:
-        """All of them if the budget allows, or else those that a sample favours."""
+    def _pairs_of_choices(self, targets: Sequence[Genscheme]) -> list[Candidate]:
+        """Those that a sample favours."""
         choices, span = self._all_choices(), self._lattice.span
         if len(choices) ** 2 // 2 * len(targets) > costs.SCREENED_CANDIDATES:
             choices = list(
@@ -110,12 +109,9 @@ class Guide:
             )  # the coarsest of each
         if len(choices) ** 2 // 2 * len(targets) > costs.SCREENED_CANDIDATES:
             self.untried.append("pairs of attributes that both look weak")
-            return ()
+            return []
         pairs = [(first, second) for first, second in combinations(choices, 2) if not span(first) & second]
-        if len(pairs) > self._quota:
-            return self._screened(pairs, targets)
-        offered = {target: set(self._offered[target]) for target in targets}
-        return [(x | y, target) for target in targets for x, y in pairs if {x, y} <= offered[target]]
+        return self._screened(pairs, targets)
 
     def _screened(
         self, pairs: Sequence[tuple[Genscheme, Genscheme]], targets: Sequence[Genscheme]
@@ -155,22 +151,35 @@ class Guide:
 
     def _count_until_supported(self, candidates: Iterable[Candidate]) -> bool:
         """Where a set of attributes is too fine at these levels, goes on to coarser ones."""
-        board, size = self._board, self._lattice.attribute_count
+        board = self._board
         first = counted = board.count(candidates)
         for _ in range(costs.TUNING_ROUNDS):
-            too_fine = [
-                each[:2]
-                for each in sorted(counted, key=board.rank, reverse=True)
-                if not board.is_supported(each)
-            ]
+            too_fine = sorted(filterfalse(board.is_supported, counted), key=board.rank, reverse=True)
             coarser = (
-                (parent, rhs)
-                for lhs, rhs in too_fine
-                for parent in self._choices.parents(lhs)
-                if size(parent) == size(lhs) and (parent, rhs) not in board.seen
+                each for found in too_fine for each in self._coarsened(found) if each not in board.seen
             )
             counted = board.count(islice(coarser, self._quota * len(board.goals) // 4))
         return bool(first)
+
+    def _coarsened(self, found: Found) -> Iterator[Candidate]:
+        """Its nearest generalizations on the same attributes that may have support.
+
+        Those that lack it cost the most to count. A level multiplies the pairs by about its own support.
+        """
+        choices, attributes_of = self._choices, self._lattice.attributes_of
+        attributes, measures = attributes_of(found.lhs), found.measures
+
+        def support(lhs: Genscheme) -> float:
+            return prod(choices.alone[lhs & each].support for each in attributes)
+
+        needed = self._board.goals[found.rhs].min_pairs(measures.rows)
+        least = support(found.lhs) * needed / (measures.pairs + _DEVIATIONS**2)
+        sides = [found.lhs]
+        while sides:
+            parents = (each for lhs in sides for each in choices.parents(lhs))
+            sides = [each for each in dict.fromkeys(parents) if attributes_of(each) == attributes]
+            yield from ((each, found.rhs) for each in sides if support(each) >= least)
+            sides = [each for each in sides if support(each) < least]
 
 
 def variations(board: Board, rules: Iterable[Found]) -> Iterator[Candidate]:
