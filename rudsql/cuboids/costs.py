@@ -67,6 +67,7 @@ CHEAP_CELLS = 100_000_000  # candidates times rows
 GUIDED_CELLS = 20_000_000  # candidates times rows
 GUIDED_CANDIDATES = 4000
 FEWEST_GUIDED, MOST_GUIDED = 16, 1000  # candidates for each target
+GUIDED_FOR_CHAIN = 160  # for `predict`, which more makes no more accurate
 TUNING_ROUNDS = 2  # in which the levels of the best sets are varied
 SCREENED_CANDIDATES = 600_000  # on a sample of pairs of rows, at about 3 microseconds each
 SCREENED_PAIRS = 65_000

@@ -18,11 +18,18 @@ _TEST_ROUNDS = 20
 
 
 class Exploration:
+    """If it is guided, it extends up to `breadth` sets of each size for each target."""
+
     def __init__(
-        self, state: SearchState, goals: Sequence[Goal], max_attributes: int | None, top: int
+        self,
+        state: SearchState,
+        goals: Sequence[Goal],
+        max_attributes: int | None,
+        top: int,
+        breadth: int = costs.MOST_GUIDED,
     ) -> None:
         self._state, self._goals = state, {goal.target: goal for goal in goals}
-        self._max_attributes, self._top = max_attributes, top
+        self._max_attributes, self._top, self._breadth = max_attributes, top, breadth
         self.board: Board | None = None
         self.is_guided = False
         self.untried: list[str] = []  # beside what any guided search leaves out
@@ -82,7 +89,7 @@ class Exploration:
         if sample:
             room = state.max_candidates - state.counted
             trial = Board(SearchState(sample, room), self._goals, board.choices)
-        guide = Guide(trial, self._top)
+        guide = Guide(trial, self._top, self._breadth)
         self.untried = guide.untried
         guide.count_singles()
         guide.grow(self._max_attributes)

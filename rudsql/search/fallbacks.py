@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import inf, sqrt
 
+from rudsql.cuboids import costs
 from rudsql.cuboids.leave_one_out import leave_one_out
 from rudsql.cuboids.rules import RuleCounts
 from rudsql.model.lattice import TOP
@@ -18,7 +19,7 @@ _DEVIATIONS = 2
 def shortlist(state: SearchState, goal: Goal, max_attributes: int | None, *, exhaustive: bool) -> list[Found]:
     """The best rules by mu+, each also with an attribute less, and the best attributes alone."""
     lattice = state.lattice
-    exploration = Exploration(state, [goal], max_attributes, _SHORTLIST)
+    exploration = Exploration(state, [goal], max_attributes, _SHORTLIST, costs.GUIDED_FOR_CHAIN)
     best, board = exploration.run(exhaustive=exhaustive), exploration.board
     plausible = board.best(plausible=True).values() if board else ()
     alone = [found for found in plausible if lattice.attribute_count(found.lhs) == 1]

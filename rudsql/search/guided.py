@@ -20,13 +20,11 @@ _DEVIATIONS = 4  # by which a sample of pairs must favour a candidate
 class Guide:
     """A sample of pairs of rows screens more candidates than can be counted, also those with weak parts."""
 
-    def __init__(self, board: Board, top: int) -> None:
+    def __init__(self, board: Board, top: int, breadth: int) -> None:
         self._board, self._lattice, self._choices, self._top = board, board.lattice, board.choices, top
         counts, targets = board.state.counts, len(board.goals)
         budget = min(costs.GUIDED_CELLS // max(counts.rows, 1), costs.GUIDED_CANDIDATES)
-        self._quota = min(
-            max(budget // targets, costs.FEWEST_GUIDED), costs.MOST_GUIDED
-        )  # for each target and size
+        self._quota = min(max(budget // targets, costs.FEWEST_GUIDED), breadth)  # for each target and size
         self._leaders = max(2, min(top // targets, self._quota // 8))  # whose levels are tuned
         self._offered = {target: self._choices.for_goal(goal) for target, goal in board.goals.items()}
         self._pairs: PairSample | None = None
