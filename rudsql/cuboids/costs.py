@@ -33,6 +33,7 @@ FIELDS_WEIGHED = 48  # the most that a union may grow by
 
 # Estimates of size. A field's weight is about the logarithm of how many cells it splits a cell into.
 SAMPLE_ROWS = 4096
+ROWS_PER_SAMPLED = 12  # at least, or an estimate takes about as long as the count
 ENTROPY_ROWS = 512  # of those; a table with so few rows or cells needs no sample
 FEW_CELLS = 2500  # need no better estimate than the product of their fields' sizes
 RARE_CODES = 0.4  # how far the number of a field's codes counts, beside their entropy

@@ -51,7 +51,8 @@ class Planner:
     """For a table of `size` rows, which stand for `rows` of the source. `sample` has keys of those."""
 
     def __init__(self, layout: Layout, sample: Sequence[int], rows: int, size: int, of_table: Costs) -> None:
-        self._masks, self._sample, self._costs = layout.fields, sample, of_table
+        self._masks, self._costs = layout.fields, of_table
+        self._sample = sample[:: 1 + costs.ROWS_PER_SAMPLED * len(sample) // max(rows, 1)]
         self._source_rows, self._rows = rows, max(size, 1)
         fields, sizes = layout.fields, layout.sizes
         codes = [Counter(map(mask.__and__, sample[: costs.ENTROPY_ROWS])) for mask in fields]
@@ -147,7 +148,8 @@ class Planner:
             for grown, served in self._growth(wanted, holders, left):
                 cells = self._scaled(source, grown) if source else self._estimate(grown)
                 count = served.bit_count()
-                if best[0] and cells * costs.MIN_SHRINK > rows and cells * count > fixed:
+                words = 1 + grown.mask.bit_count() // (WORD_BITS + 1)
+                if best[0] and cells * costs.MIN_SHRINK > rows and cells * words * count > fixed:
                     break
                 if best[0] and (
                     cells > self._costs.most_cells or len(grown.fields) > self._costs.most_fields
