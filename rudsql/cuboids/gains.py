@@ -52,7 +52,7 @@ def gains(counts: RuleCounts, pairs: Sequence[tuple[Candidate, Genscheme]]) -> l
     splits = []
     for candidate, parent in pairs:
         left, left_flags, right, right_flags, _ = counts.histogram(candidate)
-        parent_mask = counts.codebook.side(parent)[0]
+        parent_mask = counts.side(parent)[0]
         splits.append(_Split(parent_mask, left, right, left_flags | right_flags))
     found = {
         split: Gain(*map(float, rows[0])) if rows else Gain(0, 0, 0)

@@ -25,7 +25,7 @@ _ROWS_PER_CANDIDATE = 4  # at most: for the covered rows and the others, of its 
 class RuleCounts:
     def __init__(self, codebook: RuleCodebook, cube: Cube, *, fragments: bool = False) -> None:
         self.codebook, self.lattice, self.engine = codebook, codebook.lattice, codebook.engine
-        self._side = cache(codebook.side)
+        self.side = cache(codebook.side)
         self.cube, self.rows, self._question = cube, cube.rows, Sums(cube.rows, fragments=fragments)
         self._sums: dict[Histogram, list[Row]] = {}  # for the rows not covered, then for those covered
         self._rows_with_target: dict[int, int] = {0: cube.rows}
@@ -54,7 +54,7 @@ class RuleCounts:
         return cls(codebook, Cube(Cut(codebook, most_sums, later)), fragments=fragments)
 
     def histogram(self, candidate: Candidate) -> Histogram:
-        return Histogram(*self._side(candidate[0]), *self._side(candidate[1]))
+        return Histogram(*self.side(candidate[0]), *self.side(candidate[1]))
 
     def count(
         self, candidates: Sequence[Candidate], *, null_targets: bool = False, null_keys: bool = False

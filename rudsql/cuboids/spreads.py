@@ -79,7 +79,7 @@ def spreads(
     counts: RuleCounts, genschemes: Sequence[Genscheme], numbers: int
 ) -> list[tuple[int, list[Spread]]]:
     """For each genscheme, its groups and the spread of each number."""
-    masks, found = [counts.codebook.side(genscheme)[0] for genscheme in genschemes], {}
+    masks, found = [counts.side(genscheme)[0] for genscheme in genschemes], {}
     for mask, [(groups, *figures)] in counts.cube.ask(_Spreads(numbers), masks):
         each = iter(float(figure or 0) for figure in figures)
         found[mask] = int(groups), [Spread(int(n), *rest) for n, *rest in zip(each, each, each, strict=True)]
@@ -88,7 +88,7 @@ def spreads(
 
 def number_gains(counts: RuleCounts, pairs: Sequence[tuple[Genscheme, Genscheme]], number: int) -> list[Gain]:
     """Of each genscheme over a generalization of it."""
-    splits = [_Split(*(counts.codebook.side(each)[0] for each in pair)) for pair in pairs]
+    splits = [_Split(*(counts.side(each)[0] for each in pair)) for pair in pairs]
     found = {
         split: Gain(*map(float, rows[0])) if rows else Gain(0, 0, 0)
         for split, rows in counts.cube.ask(_Gains(number), splits)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import assert_never
 
 from sqlglot import exp
@@ -195,7 +196,7 @@ class Table:
             case Prefix(column, length):
                 return self.dialect.spell("prefix", x=self.column(column), length=length)
             case Defined(column, sql):
-                return self._defined(column, sql)
+                return _defined(column, sql, self.engine.dialect, self.dialect)
             case LookedUp(column, _, value):
                 return self.column(value, self._lookup_alias(column))
         assert_never(rollup)
@@ -248,16 +249,6 @@ class Table:
         shape = "CASE WHEN $finite THEN $value ELSE $x END"
         return self.dialect.sql(shape, finite=self.dialect.spell("finite", x=x), value=value, x=x)
 
-    def _defined(self, column: Column, sql: str) -> Sql:
-        column.check()
-        place = f"A defined level of {column.name!r}"
-        tree = exp.paren(self.engine.dialect.parse_expression(sql, place))
-        for reference in list(tree.find_all(exp.Column)):
-            if reference.name.casefold() != column.name.casefold():
-                raise RudsqlError(f"{place} may read only that column, not {reference.name!r}.")
-            reference.replace(exp.column(exp.to_identifier(column.name, quoted=True), ALIAS))
-        return self.dialect.render(tree)
-
     def _named(self, name: str, alias: str = ALIAS) -> Sql:
         return Sql(f"{alias}.{self.dialect.identifier(name)}")
 
@@ -266,6 +257,18 @@ class Table:
 
     def _sql_of(self, relation: Relation) -> Sql:
         return relation.standalone if self.standalone else relation.sql
+
+
+@lru_cache(maxsize=4096)
+def _defined(column: Column, sql: str, written_in: Dialect, dialect: Dialect) -> Sql:
+    column.check()
+    place = f"A defined level of {column.name!r}"
+    tree = exp.paren(written_in.parse_expression(sql, place))
+    for reference in list(tree.find_all(exp.Column)):
+        if reference.name.casefold() != column.name.casefold():
+            raise RudsqlError(f"{place} may read only that column, not {reference.name!r}.")
+        reference.replace(exp.column(exp.to_identifier(column.name, quoted=True), ALIAS))
+    return dialect.render(tree)
 
 
 def _digits(column: Column) -> int:

@@ -45,7 +45,7 @@ def _reached(
 ) -> Iterator[tuple[Genscheme, bool]]:
     """Each genscheme, and whether it is so far below the support threshold that a bound will do."""
     lattice, support = counts.lattice, float(goal.min_support)
-    flags = counts.codebook.side(goal.target)[1]
+    flags = counts.side(goal.target)[1]
     counted = sample.both_without(flags)
     on_target, total = sample.agreeing(goal.target, counted), counted.bit_count()
 

@@ -123,13 +123,13 @@ class Guide:
         )
 
         def agreeing(side: Genscheme) -> int:
-            return sample.agreeing(side, sample.both_without(counts.codebook.side(side)[1]))
+            return sample.agreeing(side, sample.both_without(counts.side(side)[1]))
 
         parts = {part: agreeing(part) for part in {part for pair in pairs for part in pair}}
         scores: dict[Genscheme, list[tuple[float, Genscheme]]] = {target: [] for target in targets}
         for target in targets:
             counts.engine.check_time()
-            known, same = sample.both_without(counts.codebook.side(target)[1]), agreeing(target)
+            known, same = sample.both_without(counts.side(target)[1]), agreeing(target)
             offered, is_whole = {TOP, *self._offered[target]}, known == sample.everything
             alone = {
                 part: (bits & same).bit_count() / ((bits & known).bit_count() or 1)
