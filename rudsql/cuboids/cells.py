@@ -33,14 +33,13 @@ class CellCounts(Question[Mask]):
         possible = codebook.layout.possible_cells(self.words.mask)
         self.cut = Cut(codebook, min(max_cells, possible) + 1, later=0, in_parts=False)
         self._cube = Cube(self.cut)
-        self._asked: dict[Mask, Words] = {}  # how each cuboid's keys came back
 
     def of_cuboids(self, masks: Sequence[Mask]) -> list[Counted]:
         """The cells that may pass. A value that was left without a code leaves its field clear."""
         return [
             cell
-            for mask, rows in self._cube.ask(self, masks)
-            for cell in self.read(rows, self._asked.pop(mask))
+            for mask, answer in self._cube.ask(self, masks)
+            for cell in self.read(*answer)
             if self.space.mask_of(cell[0]) == mask
         ]
 
@@ -52,7 +51,6 @@ class CellCounts(Question[Mask]):
         return Regrouping(table, tree, aggregates, reads=self.words.mask)
 
     def select(self, steps: Steps, requests: Sequence[Mask]) -> Sql:
-        self._asked |= dict.fromkeys(requests, steps.words)
         rows = subquery(steps.sql("borders/requested.sql"))
         return self.passing(steps.dialect, rows, qualified("cells", [Sql("request"), *steps.words.names]))
 

@@ -1,14 +1,16 @@
 """The one door to counts."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from rudsql.cuboids import costs
 from rudsql.cuboids.aggregates import WEIGHT, Aggregate
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.cut import Cut
+from rudsql.cuboids.layout import Words
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.regrouping import Regrouping
 from rudsql.cuboids.steps import Steps
@@ -17,6 +19,11 @@ from rudsql.model.bits import union
 from rudsql.model.columns import Sql
 
 Request = TypeVar("Request", bound=Hashable)
+
+
+class Answer(NamedTuple):
+    rows: list[Row]
+    words: Words  # how the keys of cells are packed in them
 
 
 class Question(ABC, Generic[Request]):
@@ -65,8 +72,8 @@ class Cube:
 
     def ask(
         self, question: Question[Request], requests: Iterable[Request]
-    ) -> Iterator[tuple[Request, list[Row]]]:
-        """Each request with its rows, as they are counted."""
+    ) -> Iterator[tuple[Request, Answer]]:
+        """Each request with its answer, as they are counted."""
         by_cuboid: dict[int, list[Request]] = {}
         for request in dict.fromkeys(requests):
             by_cuboid.setdefault(question.cuboid(request), []).append(request)
@@ -76,13 +83,15 @@ class Cube:
         homes = {tables: wanted} if isinstance(tables, CodedTable) else tables.homes(wanted)
         total, done = sum(map(len, by_cuboid.values())), 0
         for table, masks in homes.items():
-            for batch, rows in self._counted(question, table, {mask: by_cuboid[mask] for mask in masks}):
-                answers: list[list[Row]] = [[] for _ in batch]
-                for row in rows:
-                    answers[row[0]].append(row[1:])
-                yield from zip(batch, answers, strict=True)
-                done += len(batch)
+            for answers in self._counted(question, table, {mask: by_cuboid[mask] for mask in masks}):
+                yield from answers
+                done += len(answers)
                 table.engine.report("Counting", done, total)
+
+    def one_row_each(self, question: Question[Request], requests: Sequence[Request]) -> list[Row]:
+        """In the order of the requests. It is empty for one that the question gives no row."""
+        found = {request: rows[0] for request, (rows, _) in self.ask(question, requests) if rows}
+        return [found.get(request, ()) for request in requests]
 
     def _trees(self, table: CodedTable, masks: list[int]) -> Iterable[Cuboid]:
         """Little work needs no plan."""
@@ -94,17 +103,22 @@ class Cube:
 
     def _counted(
         self, question: Question[Request], table: CodedTable, by_cuboid: dict[int, list[Request]]
-    ) -> Iterator[tuple[list[Request], list[Row]]]:
+    ) -> Iterator[list[tuple[Request, Answer]]]:
         """A statement for each tree of the plan. Later ones are written while the first run."""
-        batches: list[list[Request]] = []
+        batches: deque[list[tuple[Request, Answer]]] = deque()
 
         def statements() -> Iterator[Sql]:
             for tree in self._trees(table, list(by_cuboid)):
-                batches.append([request for leaf in tree.leaves() for request in by_cuboid[leaf.mask]])
-                yield question.statement(table, tree, batches[-1])
+                requests = [request for leaf in tree.leaves() for request in by_cuboid[leaf.mask]]
+                words = Words(table.layout, tree.mask)
+                batches.append([(request, Answer([], words)) for request in requests])
+                yield question.statement(table, tree, requests)
 
         table.engine.count_in_arrays(
             costs.array_bits(table.engine.capabilities, table.size, len(question.aggregates))
         )
-        for number, rows in enumerate(table.engine.each(statements(), are_alike=True)):
-            yield batches[number], rows
+        for rows in table.engine.each(statements(), are_alike=True):
+            batch = batches.popleft()
+            for row in rows:
+                batch[row[0]][1].rows.append(row[1:])
+            yield batch

@@ -86,7 +86,7 @@ def verdicts(counts: RuleCounts, cube: Cube, candidates: Sequence[Candidate]) ->
         claims.append(_Claim(left, right if candidate[1] else -1, left_flags | right_flags))
     layout, flags = counts.codebook.layout, union(counts.codebook.null_flags)
     question, found = _Refutations(layout), {}
-    for claim, rows in cube.ask(question, claims):
+    for claim, (rows, _) in cube.ask(question, claims):
         words, broken = question.words, [row for row in rows if not row[0]]
         both = zip(words.joined(broken, 2), words.joined(broken, 2 + len(words.names)), strict=True)
         differences = [Difference(layout.top_bits(differing), in_any & flags) for differing, in_any in both]

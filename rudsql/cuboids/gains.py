@@ -54,8 +54,4 @@ def gains(counts: RuleCounts, pairs: Sequence[tuple[Candidate, Genscheme]]) -> l
         left, left_flags, right, right_flags, _ = counts.histogram(candidate)
         parent_mask = counts.side(parent)[0]
         splits.append(_Split(parent_mask, left, right, left_flags | right_flags))
-    found = {
-        split: Gain(*map(float, rows[0])) if rows else Gain(0, 0, 0)
-        for split, rows in counts.cube.ask(_Gains(), splits)
-    }
-    return [found[split] for split in splits]
+    return [Gain(*map(float, row)) for row in counts.cube.one_row_each(_Gains(), splits)]

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from rudsql.cuboids.layout import Histogram
 from rudsql.cuboids.rules import Candidate, RuleCounts
 from rudsql.cuboids.steps import Steps
-from rudsql.cuboids.sums import Histogram, OfHistograms
+from rudsql.cuboids.sums import OfHistograms
 from rudsql.engines.dialect import aliased
 from rudsql.model.columns import Sql
 from rudsql.model.measures import Score
@@ -21,9 +22,5 @@ class _Guesses(OfHistograms):
 
 
 def leave_one_out(counts: RuleCounts, candidates: Sequence[Candidate]) -> list[Score]:
-    histograms = list(map(counts.histogram, candidates))
-    found = {
-        histogram: Score(int(rows[0][0]), int(rows[0][1]) / 2) if rows else Score()
-        for histogram, rows in counts.cube.ask(_Guesses(), histograms)
-    }
-    return [found[histogram] for histogram in histograms]
+    rows = counts.cube.one_row_each(_Guesses(), list(map(counts.histogram, candidates)))
+    return [Score(int(row[0]), int(row[1]) / 2) if row else Score() for row in rows]

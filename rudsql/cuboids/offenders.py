@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from rudsql.cuboids.layout import Histogram, Neighbours, Words
+from rudsql.cuboids.layout import Histogram, Neighbours
 from rudsql.cuboids.neighbours import class_keys, histograms
 from rudsql.cuboids.rules import RuleCounts
 from rudsql.cuboids.steps import Steps
@@ -27,10 +27,8 @@ class _Worst(OfHistograms):
     def __init__(self, kind: RuleKind, near: Neighbours | None, groups: int) -> None:
         self._held, self._groups = Sql(_HELD.get(kind, "n_window" if near else "n_gh")), groups
         self._counted = Sql("covered = 1" if kind is RuleKind.REFERENCE else "covered = 1 AND has_target = 1")
-        self.words: dict[Histogram, Words] = {}  # how each request's keys came back
 
     def select(self, steps: Steps, requests: Sequence[Histogram]) -> Sql:
-        self.words |= dict.fromkeys(requests, steps.words)
         keys, group = steps.words.names, class_keys(steps)
         return steps.dialect.sql(
             "rules/offenders.sql",
@@ -89,8 +87,7 @@ def _worst_cells(counts: RuleCounts, rules: Sequence[Sides], groups: int) -> lis
         alike.setdefault((kind, layout.neighbours_in(histogram.right)), []).append(histogram)
     found = {}
     for (kind, near), requests in alike.items():
-        question = _Worst(kind, near, groups)
-        for histogram, rows in counts.cube.ask(question, requests):
+        for histogram, (rows, words) in counts.cube.ask(_Worst(kind, near, groups), requests):
             rows.sort()
-            found[kind, histogram] = list(zip(question.words[histogram].joined(rows, 6), rows, strict=True))
+            found[kind, histogram] = list(zip(words.joined(rows, 6), rows, strict=True))
     return [found[each] for each in zip(kinds, wanted, strict=True)]

@@ -4,7 +4,7 @@ Small cuboids are regrouped together, in one GROUP BY for each depth. A large on
 child, which takes longer to plan and half as long for each cell.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 from statistics import fmean
 
@@ -15,7 +15,7 @@ from rudsql.cuboids.layout import Words
 from rudsql.cuboids.pivot import Pivot
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.steps import Steps
-from rudsql.engines.dialect import aliased, numbered, qualified, subquery, union_all
+from rudsql.engines.dialect import aliased, all_rows, numbered, qualified, subquery, union_all
 from rudsql.model.columns import Sql
 
 _MOST_CTES = 100  # each one adds to the depth of the statement, which DuckDB limits
@@ -66,10 +66,8 @@ class Regrouping:
             cells, nodes = self._fanned_out()
             parents = {number: nodes[mask] for number, mask in rest.items()}
             selects.append(select(Steps(self.dialect, self.words, cells, parents), list(rest)))
-        whole = selects[0]
-        if selects[1:] or self._named:
-            whole = self.dialect.sql("SELECT * FROM $all AS parts", all=union_all(map(subquery, selects)))
-        return self._with(self._named, whole)
+        is_whole = len(selects) == 1 and not self._named
+        return selects[0] if is_whole else self._with(self._named, map(subquery, selects))
 
     def _place(self, cells: Sql, cuboid: Cuboid, *, is_grouped: bool = True) -> None:
         made = fmean(each.cells for each in cuboid.children or [cuboid])
@@ -132,12 +130,9 @@ class Regrouping:
         if not shares or not depths[1:]:
             return depths[-1], nodes
         named = dict(zip(numbered("depth", len(depths)), depths, strict=True))
-        everything = " UNION ALL ".join(
-            f"SELECT * FROM {name}" for name in list(named)[-1 if first is None else first :]
-        )
-        return subquery(self._with(named, Sql(everything))), nodes
+        return subquery(self._with(named, list(named)[-1 if first is None else first :])), nodes
 
-    def _with(self, named: Mapping[Sql, Sql], select: Sql) -> Sql:
-        return (
-            Sql(f"WITH {self.dialect.render(aliased(named, named.values()))} {select}") if named else select
-        )
+    def _with(self, named: Mapping[Sql, Sql], parts: Iterable[Sql]) -> Sql:
+        """The rows of all `parts`, which may read some CTEs."""
+        ctes = f"WITH {self.dialect.render(aliased(named, named.values()))} " if named else ""
+        return Sql(ctes + all_rows(parts))

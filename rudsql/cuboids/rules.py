@@ -8,12 +8,13 @@ from typing import Self
 from rudsql.cuboids.aggregates import Aggregate
 from rudsql.cuboids.cube import Cube
 from rudsql.cuboids.cut import Cut
+from rudsql.cuboids.layout import Histogram
 from rudsql.cuboids.preview import stop_if_dry
 from rudsql.cuboids.rule_codebook import RuleCodebook
-from rudsql.cuboids.sums import Histogram, Sums
+from rudsql.cuboids.sums import Sums
 from rudsql.engines.base import Row
 from rudsql.errors import table_changed
-from rudsql.model.lattice import Genscheme, RollupLattice
+from rudsql.model.lattice import TOP, Genscheme, RollupLattice
 from rudsql.model.measures import Measures
 from rudsql.queries.table import Table
 
@@ -69,6 +70,11 @@ class RuleCounts:
         self._ask({*histograms, *baselines})
         return list(map(self._measures, histograms, baselines))
 
+    def alone(self, sides: Iterable[Genscheme]) -> dict[Genscheme, Measures]:
+        """The measures of left sides with nothing on the right."""
+        sides = list(sides)
+        return dict(zip(sides, self.count([(each, TOP) for each in sides]), strict=True))
+
     def holding(self, rules: Sequence[tuple[Candidate, int, int]]) -> list[Measures]:
         """The measures of rules that hold, each from its pairs, and from its rows less its groups."""
         baselines = [_baseline(self.histogram(candidate)) for candidate, _, _ in rules]
@@ -106,7 +112,7 @@ class RuleCounts:
         if self._question.fragments:  # each right side has fragments of its own
             by_right = groupby(sorted(batches[0], key=lambda each: each.right), lambda each: each.right)
             batches = [list(batch) for _, batch in by_right]
-        for histogram, rows in (
+        for histogram, (rows, _) in (
             answer for batch in batches for answer in self.cube.ask(self._question, batch)
         ):
             sums: list[Row] = [_NO_ROWS, _NO_ROWS]

@@ -10,7 +10,6 @@ from rudsql.cuboids.cell_codebook import CellCodebook
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.cube import Cube, Question
 from rudsql.cuboids.cut import Cut
-from rudsql.cuboids.layout import Words
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.regrouping import Regrouping
 from rudsql.cuboids.steps import Steps
@@ -50,14 +49,12 @@ class SideCounts(Question[Mask]):
         self.is_signed = (tallies.profiles[y].slope is None, tallies.profiles[x].slope is None)
         self._cube = Cube(Cut(codebook, costs.HELD_CELLS, later=0, in_parts=False))
         self._rows = _Rows(APEX, ())
-        self._asked: dict[Mask, Words] = {}  # how each cuboid's keys came back
 
     def of_cuboids(self, masks: Iterable[Mask], within: Key = APEX, without: Sequence[Key] = ()) -> Cuboids:
         """Over the rows of one cell, less those of some others. Values that have no code make no cell."""
         self._rows, side, found = _Rows(within, without), self._side, Cuboids()
-        for mask, rows in self._cube.ask(self, masks):
-            words, cells = self._asked.pop(mask), found.setdefault(mask, {})
-            start = len(words.names)
+        for mask, (rows, words) in self._cube.ask(self, masks):
+            cells, start = found.setdefault(mask, {}), len(words.names)
             self.counted += len(rows)
             for key, row in zip(words.joined(rows), rows, strict=True):
                 if self.space.mask_of(key) == mask | side.mask:
@@ -81,7 +78,6 @@ class SideCounts(Question[Mask]):
         return Regrouping(table, tree, self.aggregates, where=where, reads=reads)
 
     def select(self, steps: Steps, requests: Sequence[Mask]) -> Sql:
-        self._asked |= dict.fromkeys(requests, steps.words)
         columns = qualified("cells", [*steps.words.names, *names(self.aggregates)])
         return steps.sql("explain/cells.sql", columns=columns)
 

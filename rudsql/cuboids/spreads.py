@@ -79,18 +79,16 @@ def spreads(
     counts: RuleCounts, genschemes: Sequence[Genscheme], numbers: int
 ) -> list[tuple[int, list[Spread]]]:
     """For each genscheme, its groups and the spread of each number."""
-    masks, found = [counts.side(genscheme)[0] for genscheme in genschemes], {}
-    for mask, [(groups, *figures)] in counts.cube.ask(_Spreads(numbers), masks):
+    masks, found = [counts.side(genscheme)[0] for genscheme in genschemes], []
+    for groups, *figures in counts.cube.one_row_each(_Spreads(numbers), masks):
         each = iter(float(figure or 0) for figure in figures)
-        found[mask] = int(groups), [Spread(int(n), *rest) for n, *rest in zip(each, each, each, strict=True)]
-    return [found[mask] for mask in masks]
+        found.append(
+            (int(groups), [Spread(int(n), *rest) for n, *rest in zip(each, each, each, strict=True)])
+        )
+    return found
 
 
 def number_gains(counts: RuleCounts, pairs: Sequence[tuple[Genscheme, Genscheme]], number: int) -> list[Gain]:
     """Of each genscheme over a generalization of it."""
     splits = [_Split(*(counts.side(each)[0] for each in pair)) for pair in pairs]
-    found = {
-        split: Gain(*map(float, rows[0])) if rows else Gain(0, 0, 0)
-        for split, rows in counts.cube.ask(_Gains(number), splits)
-    }
-    return [found[split] for split in splits]
+    return [Gain(*map(float, row)) for row in counts.cube.one_row_each(_Gains(number), splits)]

@@ -8,14 +8,13 @@ from rudsql.cuboids import costs
 from rudsql.cuboids.aggregates import ONE
 from rudsql.cuboids.coded import CodedTable
 from rudsql.cuboids.cube import Question
-from rudsql.cuboids.layout import Histogram as Histogram
-from rudsql.cuboids.layout import Words, total
+from rudsql.cuboids.layout import Histogram, Words, total
 from rudsql.cuboids.neighbours import by_neighbours, near_classes
 from rudsql.cuboids.pivot import Pivot
 from rudsql.cuboids.plan import Cuboid
 from rudsql.cuboids.regrouping import Regrouping
 from rudsql.cuboids.steps import Steps
-from rudsql.engines.dialect import Dialect, aliased, subquery, union_all
+from rudsql.engines.dialect import Dialect, aliased, all_rows, subquery, union_all
 from rudsql.model.columns import Sql
 
 _BIGINT_SQUARES = 3_000_000_000  # the square of a larger count may not fit in 63 bits
@@ -39,20 +38,18 @@ class Sums(OfHistograms):
         self._pivot = cache(Pivot.of)
 
     def statement(self, table: CodedTable, tree: Cuboid, requests: Sequence[Histogram]) -> Sql:
-        numbered, dialect = dict(enumerate(requests)), table.engine.dialect
         if any(table.layout.neighbours_in(each.right) for each in requests):
             # The classes of a target with a width overlap, so they take neither a pivot nor fragments.
-            parts = [
-                self.over(Regrouping(table, tree), alike) for alike in by_neighbours(table.layout, requests)
-            ]
-            return dialect.sql("SELECT * FROM $all AS summed", all=union_all(map(subquery, parts)))
+            alike = by_neighbours(table.layout, requests)
+            return all_rows(subquery(self.over(Regrouping(table, tree), each)) for each in alike)
+        by_place = dict(enumerate(requests))
         cells, able = sum(leaf.cells for leaf in tree.leaves()), table.engine.capabilities
         needed = ceil(cells * costs.BYTES_PER_CELL * table.engine.workers / able.memory_bytes)
         if self.fragments or needed > 1:
             most = _MAX_FRAGMENTS if able.scratch else _MAX_SUBQUERIES
-            return self._in_fragments(table, tree, numbered, most if self.fragments else min(needed, most))
+            return self._in_fragments(table, tree, by_place, most if self.fragments else min(needed, most))
         pivot = self._pivot_for(table, requests) if tree.children or cells > table.size / 20 else None
-        return self.over(Regrouping(table, tree, pivot=pivot), numbered, partial(self.select, pivot=pivot))
+        return self.over(Regrouping(table, tree, pivot=pivot), by_place, partial(self.select, pivot=pivot))
 
     def select(self, steps: Steps, requests: Sequence[Histogram], pivot: Pivot | None = None) -> Sql:
         return self._sums(
@@ -106,7 +103,7 @@ class Sums(OfHistograms):
             classes = engine.dialect.sql("rules/fragments.sql", fragments=union_all(parts), keys=keys)
             sums.append(engine.keep("sums", self._sums(engine.dialect, classes))[0])
             engine.drop(*parts)
-        return engine.dialect.sql("SELECT * FROM $sums AS summed", sums=union_all(sums))
+        return all_rows(sums)
 
 
 def _fragments(table: CodedTable, right: int, most: int) -> list[Sql]:

@@ -265,6 +265,11 @@ def union_all(relations: Iterable[Sql]) -> Sql:
     return subquery(Sql(" UNION ALL ".join(f"SELECT * FROM {each} AS part" for each in parts)))
 
 
+def all_rows(relations: Iterable[Sql]) -> Sql:
+    """`union_all` as a statement. A LIMIT after it is for all its parts."""
+    return Sql(f"SELECT * FROM {union_all(relations)} AS parts")
+
+
 def all_of(conditions: Iterable[Sql]) -> Sql:
     return Sql(" AND ".join(conditions) or "1 = 1")
 

@@ -20,9 +20,9 @@ def is_no_accident(surprise: float, candidates: int) -> bool:
 
 
 class Gain(NamedTuple):
-    observed: float  # W(P) - W(G)
-    expected: float  # from noise: the sum of v (k - 1)
-    variance: float  # of that: twice the sum of v^2 (k - 1)
+    observed: float = 0  # W(P) - W(G)
+    expected: float = 0  # from noise: the sum of v (k - 1)
+    variance: float = 0  # of that: twice the sum of v^2 (k - 1)
     lucky: float | None = None  # what one outlier of a number can add; None for classes
 
     @classmethod

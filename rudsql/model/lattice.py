@@ -33,16 +33,13 @@ class RollupLattice:
             self.below += [union(bits[low] for low in family if low.rolls_up_to(level)) for level in family]
             self.attributes[attribute] = union(bits.values())
         self.bottom: Genscheme = (1 << len(self.levels)) - 1
+        self.singles = [1 << at | above for at, above in enumerate(self.above)]  # each level as a genscheme
         self._families = [self.attributes[level.attribute] for level in self.levels]
         self._positions = {level: position for position, level in enumerate(self.levels)}
 
     def genscheme(self, levels: Iterable[Level]) -> Genscheme:
         chosen = union(1 << self._positions[level] for level in levels)
         return chosen | image(chosen, self.above)
-
-    def genscheme_at(self, position: int) -> Genscheme:
-        """That of one level."""
-        return 1 << position | self.above[position]
 
     def finest(self, genscheme: Genscheme) -> int:
         """The bits of the levels that the paper writes down: those with none below them."""

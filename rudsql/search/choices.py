@@ -20,8 +20,8 @@ class Choices:
     def __init__(self, counts: RuleCounts, goals: Sequence[Goal]) -> None:
         self._targets, allowed = {goal.target for goal in goals}, union(goal.allowed for goal in goals)
         self._counts, self._lattice = counts, counts.lattice
-        self.levels = [self._lattice.genscheme_at(position) for position in members(allowed)]
-        self.alone = self._measured(self.levels)  # each choice, with no right side
+        self.levels = [self._lattice.singles[position] for position in members(allowed)]
+        self.alone = self._counts.alone(self.levels)  # each choice, with no right side
         self.stands_for: dict[Genscheme, Genscheme] = {}  # a level, and its equal in another attribute
         self._useful = [
             each for each in self.levels if self.alone[each].groups > 1 and self.alone[each].pairs
@@ -60,9 +60,6 @@ class Choices:
         coarser = [each for each in self.of(self._lattice.span(choice)) if is_strict_part(each, choice)]
         return [each for each in coarser if not any(is_strict_part(each, other) for other in coarser)]
 
-    def _measured(self, genschemes: list[Genscheme]) -> dict[Genscheme, Measures]:
-        return dict(zip(genschemes, self._counts.count([(each, TOP) for each in genschemes]), strict=True))
-
     def _shape(self, measures: Measures) -> tuple[int, int, int]:
         return measures.covered_rows, measures.groups, measures.pairs
 
@@ -77,7 +74,7 @@ class Choices:
         suspects = list(
             islice((pair for each in alike.values() for pair in combinations(each, 2)), _MOST_COMPARED)
         )
-        together = self._measured([first | second for first, second in suspects])
+        together = self._counts.alone([first | second for first, second in suspects])
         for first, second in suspects:
             is_equal = self._shape(together[first | second]) == self._shape(self.alone[first])
             if not is_equal or {first, second} & self.stands_for.keys() or {first, second} - {*self._useful}:
@@ -95,7 +92,7 @@ class Choices:
             for first, second in combinations([each for each in self._useful if each & attribute], 2)
             if first | second not in (first, second)
         }
-        for both, measures in self._measured(list(pairs)).items():
+        for both, measures in self._counts.alone(list(pairs)).items():
             cuts_across = measures.groups >= _CUTS_ACROSS * max(alone[each].groups for each in pairs[both])
             finer = (alone[each] for each in self.levels if not both & ~each)
             if cuts_across and measures.pairs and self._shape(measures) not in map(self._shape, finer):

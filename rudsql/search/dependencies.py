@@ -9,7 +9,7 @@ from rudsql.cuboids.rules import Candidate, RuleCounts
 from rudsql.errors import too_many_candidates
 from rudsql.model.chance import Gain
 from rudsql.model.columns import NUMBERS, Column
-from rudsql.model.lattice import TOP, Genscheme
+from rudsql.model.lattice import Genscheme
 from rudsql.model.measures import Measures
 from rudsql.queries.profile import spans
 from rudsql.search.state import MAX_CANDIDATES
@@ -24,15 +24,10 @@ class Dependencies:
 
     def __init__(self, counts: RuleCounts, columns: Sequence[Genscheme]) -> None:
         self.counts, self.lattice, self.columns = counts, counts.lattice, columns
-        self.levels = [self.lattice.genscheme_at(position) for position in range(len(self.lattice.levels))]
-        self.alone = self.measured(self.levels)
+        self.levels = self.lattice.singles
+        self.alone = counts.alone(self.levels)
         self.tried = len(self.levels)
         self.sample = counts.thinned(costs.sampled_rows(counts.rows))
-
-    def measured(self, sides: Iterable[Genscheme]) -> dict[Genscheme, Measures]:
-        """With no right side."""
-        sides = list(sides)
-        return dict(zip(sides, self.counts.count([(each, TOP) for each in sides]), strict=True))
 
     def column(self, level: Genscheme) -> Column:
         return self.lattice.levels_of(level)[0].rollup.column

@@ -38,20 +38,18 @@ class ExactSearch:
         self._sets = {
             goal.target: HittingSets(self._differences, goal.allowed, max_attributes) for goal in goals
         }
-        self._sides = [self._codebook.side(self._lattice.genscheme_at(at)) for at in range(len(flags))]
+        self._sides = list(map(self._codebook.side, self._lattice.singles))
         self._known: set[Difference] = set()
-        self._telling: list[
-            float
-        ] = []  # for each level: the logarithm of how many pairs there are to one that agrees
+        # For each level: the logarithm of how many pairs there are to one that agrees.
+        self._telling: list[float] = []
         self._found: list[Found] = []
 
     def run(self) -> list[Found]:
         counts = self._state.counts
         try:
-            singles = [(self._lattice.genscheme_at(position), TOP) for position in range(len(self._sides))]
             self._telling = [
                 log(max(counts.rows**2 / (2 * each.pairs_bound + counts.rows or 1), 1))
-                for each in counts.count(singles)
+                for each in counts.alone(self._lattice.singles).values()
             ]
             self._learn(among_neighbours(counts))
             sizes = [counts.rows // costs.SAMPLE_GROWTH**step for step in range(6, 0, -1)]
@@ -130,9 +128,9 @@ class ExactSearch:
         while self._tells(finer) < needed:
             gains = [0.0] * len(self._sides)
             for position in members(union(served) & ~finer):
-                gain = self._tells(finer | self._lattice.genscheme_at(position)) - self._tells(finer)
+                gain = self._tells(finer | self._lattice.singles[position]) - self._tells(finer)
                 gains[position] = (gain + 1e-6) * sum(lhs >> position & 1 for lhs in served) ** 2
-            finer |= self._lattice.genscheme_at(gains.index(max(gains)))
+            finer |= self._lattice.singles[gains.index(max(gains))]
             served = [lhs for lhs in served if not finer & ~lhs]
         return (
             (finer, set())

@@ -107,7 +107,7 @@ class Grain:
             thinning = (sample.rows / self._rows) ** 2
             pairs = [
                 lhs
-                for lhs, measures in zip(pairs, sample.count([(each, TOP) for each in pairs]), strict=True)
+                for lhs, measures in sample.alone(pairs).items()
                 if measures.pairs
                 <= 2 * thinning * min(self._pairs_by_chance(lhs), self._rows) * _MOST_REPEATED + 5
             ]
@@ -115,9 +115,9 @@ class Grain:
 
     def _near_keys(self, sides: Iterable[Genscheme]) -> list[Genscheme]:
         measures, sides = self._measures, list(dict.fromkeys(sides))
-        measures |= self._found.measured(sides)
+        measures |= self._found.counts.alone(sides)
         sides = [lhs for lhs in sides if measures[lhs].groups >= (1 - _MOST_REPEATED) * self._rows]
-        measures |= self._found.measured(part for lhs in sides for part in self._parts(lhs))
+        measures |= self._found.counts.alone(part for lhs in sides for part in self._parts(lhs))
         return list(filter(self._beats_chance, sides))
 
     def _beats_chance(self, lhs: Genscheme) -> bool:

@@ -153,7 +153,7 @@ class ParetoSearch:
         if self.counts.rows < _TESTED_ROWS or not doubtful:
             return False
         # The cheap tests first: each level alone, then each attribute within the roll-ups that have it.
-        singles = [lattice.genscheme_at(each) | self.required for each in members(doubtful & self.allowed)]
+        singles = [lattice.singles[each] | self.required for each in members(doubtful & self.allowed)]
         for sides in (singles, listed):
             for target in self.targets:
                 tests = [
@@ -251,7 +251,7 @@ class ParetoSearch:
         for bits in self._lattice.attributes.values():
             yield lhs & ~bits
             for position in members(bits & self.allowed):
-                yield lhs & ~bits | 1 << position | self._lattice.above[position]
+                yield lhs & ~bits | self._lattice.singles[position]
 
     def _plainer(self, lhs: Genscheme) -> Iterator[Genscheme]:
         """The neighbours that list fewer levels. One of them may have the very same groups."""

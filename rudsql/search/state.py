@@ -42,7 +42,7 @@ class SearchState:
         self.stopped: str | None = None  # why
         self.cut_by: set[str] = set()  # the settings that kept candidates out
         self.alone: list[Found] = []  # the candidates with one level on the left, or none
-        self._single = {0, *map(self.lattice.genscheme_at, range(len(self.lattice.levels)))}
+        self._single = {0, *self.lattice.singles}
 
     def refutes(self, goal: Goal, lhs: Genscheme) -> bool:
         """Whether a bound that was counted ahead shows that a candidate and all below it lack support."""
