@@ -90,6 +90,7 @@ def save(tmp_path):
         "When,,How much,\n" + CLEAN,
         "When,What,How much,\n" + CLEAN,
         LINES[0] + ",,pcs,kg\n" + "".join(LINES[1:]),
+        LINES[0] + ",,kg,kg\n" + "".join(LINES[1:]),
         "sep=;\n" + SEMICOLONS,
         "```csv\n" + CLEAN + "```\n",
         CLEAN.replace("\n", "\r\n", 2),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from rudsql.commands.schema import Schema, located, read_hierarchies
-from rudsql.engines.dialects import dialect_named
+from rudsql.engines.embedded import Embedded
 from rudsql.errors import RudsqlError
 from rudsql.model import documents
 from rudsql.model.columns import Sql, column_named
@@ -170,7 +170,7 @@ def _with_saved(options: Keywords, stored: RulesFile, place: str) -> Keywords:
     merged: Any = {"time_zone": stored.time_zone, **saved, **given}
     if "type" in saved:
         for type_ in declared_types(saved).values():
-            harmless(f"CAST(NULL AS {type_})", f"A type in {place}", dialect_named("duckdb"), ())
+            harmless(f"CAST(NULL AS {type_})", f"A type in {place}", Embedded.dialect, ())
         merged["type"] = {**declared_types(saved), **declared_types(options)}
     if "null" in saved:
         texts = (saved["null"], given.get("null", ()))

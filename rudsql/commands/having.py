@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from sqlglot import exp
 
-from rudsql.engines.templates import with_columns
+from rudsql.engines.templates import WRITTEN_IN, with_columns
 from rudsql.errors import RudsqlError
 from rudsql.model.columns import Sql, column_named
 from rudsql.model.constraints import ROWS, Constraint, Function, Moment, Operation, Tallied, Tally, Term
@@ -167,6 +167,5 @@ class Having:
 
     def _name(self, tree: exp.Expr) -> str:
         """As the user would write it. Some engines would have FILTER spelled out as CASE."""
-        return tree.sql("duckdb", comments=False, normalize_functions="lower").replace(
-            " FILTER(", " FILTER ("
-        )
+        text = tree.sql(WRITTEN_IN, comments=False, normalize_functions="lower")
+        return text.replace(" FILTER(", " FILTER (")

@@ -94,6 +94,12 @@ class Dialect:
     casts: ClassVar[Mapping[Kind, str]] = {}  # types for text to be cast to, where the usual ones lose values
     type_codes: ClassVar[Mapping[int, str]] = {}  # where a DB-API driver gives types as numbers
 
+    # How the engine reads a user's SQL, which decides whether that can look beyond its row.
+    takes_list_after_in: ClassVar = False  # in `x IN y`, where others would read a table y
+    calls_by_method: ClassVar = False  # `x.f()` is `f(x)`
+    calls_by_field: ClassVar = False  # so is `(x).f`
+    fills_in_variables: ClassVar = False  # for ${name}, even within quotes
+
     def __init__(self, name: str) -> None:
         self.name = name  # sqlglot's
 

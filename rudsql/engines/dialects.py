@@ -35,6 +35,7 @@ class Trino(Dialect):
 class Redshift(Dialect):
     """It ignores trailing blanks in comparisons, so text that has any gets a mark after them."""
 
+    calls_by_field = True
     native: ClassVar = {
         "text": _MARKED.format("$x"),
         "prefix": _MARKED.format("LEFT($x, $length)"),

@@ -48,6 +48,7 @@ _UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
 
 
 class DuckDB(Dialect):
+    takes_list_after_in = calls_by_method = True
     native: ClassVar = {
         "wide_count_type": "HUGEINT",
         "whole_part": "CAST(FLOOR($x) AS HUGEINT)",

@@ -59,6 +59,7 @@ _FLOOR = "- CASE WHEN $x % $y < 0 THEN 1 ELSE 0 END"
 
 
 class PostgresDialect(Dialect):
+    calls_by_field = True
     native: ClassVar = {
         "text": '(CAST($x AS TEXT) COLLATE "C")',
         "interval": '(CAST($x AS TEXT) COLLATE "C")',

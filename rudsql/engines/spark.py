@@ -26,6 +26,7 @@ _RETRIES = 4  # the client's own policy waits ten minutes for a server that has 
 class SparkDialect(Dialect):
     """Nothing here reads the session's time zone, as DATE_TRUNC and casts of a TIMESTAMP would."""
 
+    fills_in_variables = True
     native: ClassVar = {
         "text": "($x COLLATE UTF8_BINARY)",
         "scaled": "$x * ${y}BD",

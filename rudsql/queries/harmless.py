@@ -74,18 +74,18 @@ def harmless(text: str, place: str, dialect: Dialect, columns: Iterable[str]) ->
     # What runs is sqlglot's spelling of it, in which some string literals become bare words.
     for spelling in (tree, dialect.parse_expression(dialect.render(tree), place)):
         for node in spelling.walk():
-            if fault := _fault(node, dialect.name, names):
+            if fault := _fault(node, dialect, names):
                 raise RudsqlError(
                     f"{place} may compute only on the row at hand, but {node.sql(dialect.name)} {fault}."
                 )
     return tree
 
 
-def _fault(node: exp.Expr, dialect: str, columns: set[str]) -> str | None:
+def _fault(node: exp.Expr, dialect: Dialect, columns: set[str]) -> str | None:
     match node:
         case _ if isinstance(node, _TABLES):
             return "is a subquery or a table"
-        case exp.In() if node.args.get("field") and dialect != "duckdb":
+        case exp.In() if node.args.get("field") and not dialect.takes_list_after_in:
             return "reads a table"
         case exp.AggFunc() | exp.Window():
             return "reads other rows"
@@ -96,7 +96,7 @@ def _fault(node: exp.Expr, dialect: str, columns: set[str]) -> str | None:
         case exp.Dot() if _may_call_anything(node, dialect, columns):
             return "may call a function of the database"
         case exp.Literal() | exp.Identifier() | exp.RawString() if (
-            dialect in ("spark", "databricks") and "${" in node.name
+            dialect.fills_in_variables and "${" in node.name
         ):
             return "reads a variable"
         case _ if _IMPURE.fullmatch(type(node).__name__):
@@ -110,10 +110,9 @@ def _names(column: exp.Column) -> list[str]:
     return [*parts, ".".join(parts)]
 
 
-def _may_call_anything(dot: exp.Dot, dialect: str, columns: set[str]) -> bool:
-    """`schema.f(x)` is not the built-in f. To DuckDB `x.f()` is `f(x)`, and to PostgreSQL so is `(x).f`."""
+def _may_call_anything(dot: exp.Dot, dialect: Dialect, columns: set[str]) -> bool:
+    """`schema.f(x)` is not the built-in f."""
     if not isinstance(dot.expression, exp.Func):
-        return dialect in ("postgres", "redshift")
-    return dialect != "duckdb" or (
-        isinstance(dot.this, exp.Identifier) and dot.this.name.casefold() not in columns
-    )
+        return dialect.calls_by_field
+    is_schema = isinstance(dot.this, exp.Identifier) and dot.this.name.casefold() not in columns
+    return is_schema or not dialect.calls_by_method

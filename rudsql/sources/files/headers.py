@@ -76,7 +76,8 @@ def _are_units(row: Row, below: Sequence[Row]) -> bool:
     units = {place: cell for place, cell in enumerate(row) if cell}
     under = [cell for each in below for place, cell in enumerate(each) if cell and place in units]
     are_units = all(_UNIT.fullmatch(cell) and not is_value(cell) for cell in units.values())
-    return are_units and len({*units.values()}) > 1 and len(below) > 2 and all(map(is_value, under or [""]))
+    are_several = len(units) > 1 and {*units.values()} != {"-"}  # dashes alone may be a row of gaps
+    return are_units and are_several and len(below) > 2 and all(map(is_value, under or [""]))
 
 
 def _names(file: str, row: Row, reading: Reading) -> tuple[list[str], list[str], dict[str, Flaw]]:
