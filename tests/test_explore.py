@@ -148,6 +148,15 @@ def test_a_pair_that_tells_nothing_alone_is_found_among_many_columns():
     assert "c7, c21 -> y" in map(str, rudsql.mine(pa.table(table)).rules[:3])
 
 
+def test_a_pair_of_fine_levels_is_found_though_a_sample_of_pairs_cannot_show_it(monkeypatch):
+    monkeypatch.setattr(costs, "CHEAP_CELLS", 0)
+    rng = random.Random(0)
+    table = {name: [rng.randrange(1200) for _ in range(20_000)] for name in "abc"}
+    table["y"] = [(a // 10 + b // 10) % 2 for a, b in zip(table["a"], table["b"], strict=True)]
+    result = rudsql.mine(pa.table(table), target="y", columns="a:10,a:50,a:100,b:10,b:50,b:100,c")
+    assert (result.settings["search"], result.rules[0].lhs) == ("guided", ("a:10", "b:10"))
+
+
 def test_a_day_is_listed_as_such():
     days = [date(2021, 1, 1) + timedelta(number // 5) for number in range(3000)]
     table = pa.table({"at": days, "y": [random.Random(day.toordinal()).randrange(6) for day in days]})

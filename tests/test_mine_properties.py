@@ -46,6 +46,25 @@ def test_the_plans_for_large_tables_give_the_same_rules(seed, monkeypatch):
     assert_same_rules(mined(case, **question).rules, case.rules(**question))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_target_of_many_classes_rides_in_several_weights(seed):
+    """The larger ones are too many for that. Most classes of the left side are small, and alike."""
+    rng, case = random.Random(seed), Case()
+    for name, values in {"a": 3, "b": 12, "c": 40, "y": 10 * (1 + seed)}.items():
+        case.columns[name] = case.values[name] = [rng.choice([None, *range(values)]) for _ in range(300)]
+        case.attributes[name], case.above[name] = {}, set()
+    question = {
+        "target": "y",
+        "min_support": 0,
+        "min_confidence": 0,
+        "nulls": ("equal", "distinct")[seed % 2],
+    }
+    rules = mined(case, **question).rules
+    expected = {frozenset(rule.lhs): case.measures(rule.lhs, ["y"], question["nulls"]) for rule in rules}
+    assert len(rules) == 8
+    assert_same_rules(rules, expected)
+
+
 @pytest.mark.parametrize(("fragments", "fields_weighed"), [(False, 48), (True, 48), (False, 4)])
 def test_keys_wider_than_63_bits(fragments, fields_weighed, monkeypatch):
     monkeypatch.setattr("rudsql.cuboids.costs.FIELDS_WEIGHED", fields_weighed)

@@ -1,6 +1,6 @@
 """Counts the classes of a small right side in the bits of a weight, so that they add no cells.
 
-On a target of two or three classes, that takes a fifth to two fifths off the time and half off the memory.
+That saves the second GROUP BY, from cells to classes, and so a third to a half of the time.
 """
 
 from collections.abc import Sequence

@@ -99,17 +99,19 @@ class Guide:
             yield from ((lhs, target) for lhs in islice(joined, self._quota))
 
     def _pairs_of_choices(self, targets: Sequence[Genscheme]) -> list[Candidate]:
-        """Those that a sample favours."""
+        """All of them if the budget allows, or else those that a sample favours."""
         choices, span = self._all_choices(), self._lattice.span
         if len(choices) ** 2 // 2 * len(targets) > costs.SCREENED_CANDIDATES:
-            choices = list(
-                {span(choice): choice for choice in reversed(choices)}.values()
-            )  # the coarsest of each
+            coarsest = {span(choice): choice for choice in reversed(choices)}
+            choices = list(coarsest.values())
         if len(choices) ** 2 // 2 * len(targets) > costs.SCREENED_CANDIDATES:
             self.untried.append("pairs of attributes that both look weak")
             return []
         pairs = [(first, second) for first, second in combinations(choices, 2) if not span(first) & second]
-        return self._screened(pairs, targets)
+        if len(pairs) > self._quota:
+            return self._screened(pairs, targets)
+        offered = {target: set(self._offered[target]) for target in targets}
+        return [(x | y, target) for target in targets for x, y in pairs if {x, y} <= offered[target]]
 
     def _screened(
         self, pairs: Sequence[tuple[Genscheme, Genscheme]], targets: Sequence[Genscheme]
