@@ -56,9 +56,9 @@ _PLAIN_FUNCTIONS = {
         st(x|y|astext|aswkt|geomfromtext|point|geohash) geohashencode geotoh3 h3toparent
     """,
 }
-_PLAIN = re.compile("|".join(" ".join(_PLAIN_FUNCTIONS.values()).split()))
+_PLAIN = "|".join(" ".join(_PLAIN_FUNCTIONS.values()).split())
 # By the names of sqlglot's classes.
-_IMPURE = re.compile(
+_IMPURE = (
     r"(Current|Session|Read|AI|ML|Utc|Local[tT]ime|Rand|Seq\d|Generate(Text|Embedding|Table|Bool|Int|Double))\w*"
     r"|Systimestamp|Secret|ToFile|Predict|VectorSearch|FeaturesAtTime|GapFill|NextValueFor|DynamicIdentifier"
     r"|Uuid|Uniform|Normal|Zipf|Shuffle|RowNumber|Columns|Star|PositionalColumn|Parameter|Placeholder"
@@ -89,7 +89,7 @@ def _fault(node: exp.Expr, dialect: Dialect, columns: set[str]) -> str | None:
             return "reads a table"
         case exp.AggFunc() | exp.Window():
             return "reads other rows"
-        case exp.Anonymous() if not _PLAIN.fullmatch(node.name.lower().replace("_", "")):
+        case exp.Anonymous() if not re.fullmatch(_PLAIN, node.name.lower().replace("_", "")):
             return "is not known as a plain function of its arguments"
         case exp.Column() if not columns & {name.casefold() for name in _names(node)}:
             return "is not a column"  # such as `user`, or to ClickHouse a table after IN
@@ -99,7 +99,7 @@ def _fault(node: exp.Expr, dialect: Dialect, columns: set[str]) -> str | None:
             dialect.fills_in_variables and "${" in node.name
         ):
             return "reads a variable"
-        case _ if _IMPURE.fullmatch(type(node).__name__):
+        case _ if re.fullmatch(_IMPURE, type(node).__name__):
             return "does not follow from the row"
     return None
 
