@@ -58,7 +58,7 @@ def offenders(counts: RuleCounts, rules: Sequence[Sides], shown: Sequence[int]) 
     # The right side of a key or a reference has no value to show.
     rules = [(lhs, [] if kind_of(rhs) in _HELD else rhs) for lhs, rhs in rules]
     wanted: dict[Level, set[int]] = {}
-    masks = {level: codebook.side(lattice.genscheme([level]))[0] for level in lattice.levels}
+    masks = {level: counts.side(lattice.genscheme([level]))[0] for level in lattice.levels}
     for (lhs, rhs), of_rule in zip(rules, cells, strict=True):
         for level in with_nesting([*lhs, *rhs]) if of_rule else ():
             wanted.setdefault(level, set()).update(key & masks[level] for key, _ in of_rule)

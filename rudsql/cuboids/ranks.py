@@ -75,7 +75,8 @@ def ranks(codebook: Codebook, attribute: Attribute, rows: Sql, *, with_sizes: bo
         codes.append(next(flags[level] for level in levels if level.null_witness == witness))
     leveled = Sql(f"{rows} AS leveled")
     if attribute.coarse:
-        leveled = left_join(leveled, *_coarse_ranks(codebook, attribute, rows, codes))
+        ranked, same = _coarse_ranks(codebook, attribute, rows, codes)
+        leveled = left_join(leveled, ranked, "coarse", same)
         codes = [Sql(f"rank{at}") if at in attribute.coarse else code for at, code in enumerate(codes)]
     mapping = dialect.sql(
         "codebook/mapping.sql",
@@ -91,12 +92,12 @@ def ranks(codebook: Codebook, attribute: Attribute, rows: Sql, *, with_sizes: bo
 
 def _coarse_ranks(
     codebook: Codebook, attribute: Attribute, rows: Sql, codes: Sequence[Sql]
-) -> tuple[Sql, str, Sql]:
-    """A table of the `codes` of the coarse levels, with its name and the condition for its join."""
+) -> tuple[Sql, Sql]:
+    """A table of the `codes` of the coarse levels, with the condition for its join."""
     dialect, coarse = codebook.dialect, attribute.coarse
     names, theirs = [Sql(f"level{at}") for at in coarse], numbered("value", len(coarse))
     ours = [codebook.matched(attribute.all_levels[at], name) for at, name in zip(coarse, names, strict=True)]
     shown = [*aliased(ours, theirs), *(Sql(f"{codes[at]} AS rank{at}") for at in coarse)]
     ranked = dialect.sql("codebook/coarse_codes.sql", shown=shown, coarse=names, levels=rows)
     same = all_of(dialect.spell("same", x=x, y=y) for x, y in zip(ours, theirs, strict=True))
-    return subquery(ranked), "coarse", same
+    return subquery(ranked), same

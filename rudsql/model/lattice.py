@@ -38,8 +38,7 @@ class RollupLattice:
         self._positions = {level: position for position, level in enumerate(self.levels)}
 
     def genscheme(self, levels: Iterable[Level]) -> Genscheme:
-        chosen = union(1 << self._positions[level] for level in levels)
-        return chosen | image(chosen, self.above)
+        return union(self.singles[self._positions[level]] for level in levels)
 
     def finest(self, genscheme: Genscheme) -> int:
         """The bits of the levels that the paper writes down: those with none below them."""

@@ -88,7 +88,7 @@ class Dependencies:
         if len(keys) < 2:
             return candidates
         pairs = PairSample(keys, codebook.masks, costs.SCREENED_PAIRS)
-        known = cache(lambda side: pairs.both_without(codebook.side(side)[1]))
+        known = cache(lambda side: pairs.both_without(self.counts.side(side)[1]))
         agreeing = cache(lambda side: pairs.agreeing(side, known(side)))
         usual = cache(lambda rhs: 1 - agreeing(rhs).bit_count() / (known(rhs).bit_count() or 1))
 

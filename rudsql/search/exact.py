@@ -25,8 +25,8 @@ class ExactSearch:
     """A goal whose target is `TOP` asks for keys."""
 
     def __init__(self, state: SearchState, goals: Sequence[Goal], max_attributes: int | None) -> None:
-        self._state, self._lattice, self._codebook = state, state.lattice, state.counts.codebook
-        flags = self._codebook.null_flags
+        self._state, self._lattice = state, state.lattice
+        flags = state.counts.codebook.null_flags
         # Where a parent may be NULL and its child not, rows can agree on the child alone.
         regular = union(
             attribute
@@ -38,7 +38,7 @@ class ExactSearch:
         self._sets = {
             goal.target: HittingSets(self._differences, goal.allowed, max_attributes) for goal in goals
         }
-        self._sides = list(map(self._codebook.side, self._lattice.singles))
+        self._sides = list(map(state.counts.side, self._lattice.singles))
         self._known: set[Difference] = set()
         # For each level: the logarithm of how many pairs there are to one that agrees.
         self._telling: list[float] = []
@@ -73,7 +73,7 @@ class ExactSearch:
         while pending := self._open(shared, passed):
             finer, sides = self._narrowing(table, shared, peers, {lhs for lhs, _ in pending})
             if finer:
-                narrowed = table.with_peers(self._codebook.side(finer)[0])
+                narrowed = table.with_peers(counts.side(finer)[0])
                 self._settle(
                     Cube(narrowed), finer, 1 - log(1 - min(narrowed.rows / table.rows, 0.999)), passed
                 )
@@ -97,7 +97,7 @@ class ExactSearch:
             counts.engine.report(f"Found {len(self._found):,} rules")
 
     def _open(self, shared: Genscheme, passed: Passed | None) -> list[Candidate]:
-        above, pending = self._lattice.above, list[Candidate]()
+        singles, pending = self._lattice.singles, list[Candidate]()
         below = [1 << at | self._lattice.below[at] for at in members(self._lattice.finest(shared))]
         for target, sets in self._sets.items():
             self._state.counts.engine.check_time()
@@ -111,7 +111,7 @@ class ExactSearch:
             )
             if (mended := sets.mend(stale := list(stale), room + len(stale))) is None:
                 raise too_many_candidates(self._state.max_candidates)
-            pending += [(levels | image(levels, above), target) for levels in mended]
+            pending += [(image(levels, singles), target) for levels in mended]
         return pending
 
     def _narrowing(
@@ -158,7 +158,7 @@ class ExactSearch:
         ]
         found.sort(key=lambda pair: (pair[0].bit_count(), pair))  # small sets first, as they imply the larger
         for target, sets in self._sets.items():
-            mask, flags = self._codebook.side(target)
+            mask, flags = self._state.counts.side(target)
             digits = [
                 "01"[bool(each.differing & mask or not target) and not each.nulls & flags]
                 for _, each in found
@@ -169,7 +169,7 @@ class ExactSearch:
     def _most_general(self) -> list[Found]:
         """Of a stopped search, only those that no open left side may generalize."""
         sides = {
-            target: [levels | image(levels, self._lattice.above) for levels in sets.open]
+            target: [image(levels, self._lattice.singles) for levels in sets.open]
             for target, sets in self._sets.items()
         }
         for lhs, target, _ in self._found:

@@ -15,6 +15,7 @@ from rudsql.search.state import Found
 from rudsql.search.stratumwise import is_worthwhile
 
 _DEVIATIONS = 4  # by which a sample of pairs must favour a candidate
+_UNLUCKY_PAIRS = 16  # that a rule with very few may lack by chance
 
 
 class Guide:
@@ -46,9 +47,9 @@ class Guide:
             self._board.state.counts.engine.report(f"Trying {size} attributes")
             if not self._count_until_supported(self._extensions(size)):
                 return
-            leading = 0 if size == max_attributes else self._leaders  # the next size grows from these
             for _ in range(costs.TUNING_ROUNDS):
-                leaders = [rule for rules in self._by_target(size).values() for rule in rules[:leading]]
+                bases = self._by_target(size) if size != max_attributes else {}  # for the next size
+                leaders = [rule for rules in bases.values() for rule in rules[: self._leaders]]
                 self._count_until_supported(
                     variations(self._board, [*listed(self._board, 2 * self._top), *leaders])
                 )
@@ -173,7 +174,7 @@ class Guide:
             return prod(choices.alone[lhs & each].support for each in attributes)
 
         needed = self._board.goals[found.rhs].min_pairs(measures.rows)
-        least = support(found.lhs) * needed / (measures.pairs + _DEVIATIONS**2)
+        least = support(found.lhs) * needed / (measures.pairs + _UNLUCKY_PAIRS)
         sides = [found.lhs]
         while sides:
             parents = (each for lhs in sides for each in choices.parents(lhs))

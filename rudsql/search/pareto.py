@@ -178,7 +178,7 @@ class ParetoSearch:
 
     def _walk(self, max_attributes: int | None, *, at_once: bool) -> None:
         """`at_once` prunes nothing, so that all strata share their scans."""
-        within = self._free | image(self._free, self._lattice.above)
+        within = image(self._free, self._lattice.singles)
         stratum, waiting = [TOP], list[Genscheme]()
         while stratum:
             if at_once:
